@@ -1,0 +1,1 @@
+"""The zoo YAMLs. They are installed as ``sb3_foodcollector.hyperparams``."""

@@ -1,0 +1,1 @@
+"""Unity's Food Collector scene, in numba."""

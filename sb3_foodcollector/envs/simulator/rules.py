@@ -1,0 +1,228 @@
+"""The game, tick by tick: driving, the laser, eating and respawning."""
+
+import math
+
+import numpy as np
+
+from sb3_foodcollector.envs.simulator import scene
+from sb3_foodcollector.envs.simulator.contacts import (
+    CONTACT_GAP,
+    Record,
+    agent_on_agent,
+    agent_on_arena,
+    pellet_on_agent,
+    pellet_on_arena,
+    pellet_on_pellet,
+)
+from sb3_foodcollector.envs.simulator.scene import PELLET_RADIUS, TICK, TICKS_PER_DECISION, compiled, inlined
+
+_DECISION = TICK * TICKS_PER_DECISION
+_REST_SPEED_SQUARED = 0.01  # PhysX puts a body to sleep below this.
+_LOST_BELOW = -5.0
+_AGENT_AS_LASER_TARGET = 1.2  # The laser sees an agent as a sphere of this many half sizes.
+
+
+@compiled
+def _uniform(streams: np.ndarray, arena: int) -> float:
+    """The next number in [0, 1) of an arena's own SplitMix64 stream, so that no arena's run depends on another's."""
+    streams[arena] += np.uint64(0x9E3779B97F4A7C15)
+    bits = streams[arena]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@inlined
+def _spawn(body: Record, height: float, streams: np.ndarray, arena: int) -> None:
+    body.x = scene.SPAWN_RANGE * (2 * _uniform(streams, arena) - 1)
+    body.y = height
+    body.z = scene.SPAWN_RANGE * (2 * _uniform(streams, arena) - 1)
+
+
+@inlined
+def _face(agent: Record, yaw: float) -> None:
+    agent.yaw, agent.sin, agent.cos = yaw, math.sin(yaw), math.cos(yaw)
+
+
+@compiled
+def lay_out_pellets(pellets: np.ndarray, streams: np.ndarray) -> None:
+    for arena in range(len(pellets)):
+        for pellet in pellets[arena]:
+            _spawn(pellet, scene.FLOOR + PELLET_RADIUS, streams, arena)
+            pellet.vx = pellet.vy = pellet.vz = pellet.spin_x = pellet.spin_y = pellet.spin_z = 0.0
+            pellet.moving = True  # Two may overlap, and then have to part.
+
+
+@compiled
+def place_agents(agents: np.ndarray, streams: np.ndarray) -> None:
+    for arena in range(len(agents)):
+        for agent in agents[arena]:
+            _spawn(agent, scene.AGENT_SPAWN_HEIGHT, streams, arena)
+            _face(agent, math.radians(math.floor(360 * _uniform(streams, arena))))
+            agent.vx = agent.vy = agent.vz = 0.0
+            agent.frozen_ticks = 0
+            agent.firing = False
+
+
+@inlined
+def _laser_travel(shooter: Record, target: Record, radius: float) -> float:
+    """How far the laser's sphere goes before it meets ``target``. Infinite for a miss, or an overlap at the start."""
+    dx, dy, dz = target.x - shooter.x, target.y - shooter.y, target.z - shooter.z
+    ahead = dx * shooter.sin + dz * shooter.cos
+    slack = (scene.LASER_RADIUS + radius) ** 2 - (dx * dx + dy * dy + dz * dz - ahead * ahead)
+    if slack < 0 or ahead <= 0 or ahead * ahead <= slack:
+        return math.inf
+    return ahead - math.sqrt(slack)
+
+
+@compiled
+def _fire(shooter: Record, agents: np.ndarray, pellets: np.ndarray) -> None:
+    nearest, target = scene.LASER_RANGE, -1
+    for index in range(len(agents)):
+        travel = _laser_travel(shooter, agents[index], _AGENT_AS_LASER_TARGET * agents[index].half_size)
+        if travel <= nearest:
+            nearest, target = travel, index
+    if target < 0 or agents[target].frozen_ticks > 0:
+        return
+    for pellet in pellets:
+        if _laser_travel(shooter, pellet, PELLET_RADIUS) < nearest:
+            return
+    agents[target].frozen_ticks = scene.FREEZE_TICKS + 1
+
+
+@inlined
+def _drive(agent: Record, forward: float, right: float, turn: float, fire: bool) -> None:
+    """The agent's own script, for one tick."""
+    push_x = push_z = 0.0
+    agent.firing = fire and agent.frozen_ticks == 0
+    if agent.frozen_ticks == 0:
+        strength = scene.PUSH_PER_TICK / 2 if fire else scene.PUSH_PER_TICK
+        push_x = strength * (forward * agent.sin + right * agent.cos)
+        push_z = strength * (forward * agent.cos - right * agent.sin)
+        if turn != 0:
+            _face(agent, agent.yaw - scene.TURN_PER_TICK * turn)
+    kept = scene.FIRING_DAMPING if agent.firing else 1.0
+    if kept * kept * (agent.vx**2 + agent.vy**2 + agent.vz**2) > scene.DAMPED_ABOVE_SPEED**2:
+        kept *= scene.SPEED_DAMPING
+    drag = 1 - scene.AGENT_DRAG * TICK
+    agent.vx = (kept * agent.vx + push_x) * drag
+    agent.vy = (kept * agent.vy - scene.GRAVITY * TICK) * drag
+    agent.vz = (kept * agent.vz + push_z) * drag
+
+
+@inlined
+def _accelerate(pellet: Record) -> None:
+    pellet.vy -= scene.GRAVITY * TICK
+    kept = 1 - scene.PELLET_ANGULAR_DRAG * TICK
+    spin_squared = pellet.spin_x**2 + pellet.spin_y**2 + pellet.spin_z**2
+    if spin_squared > scene.PELLET_MAX_SPIN**2:
+        kept *= scene.PELLET_MAX_SPIN / math.sqrt(spin_squared)
+    pellet.spin_x *= kept
+    pellet.spin_y *= kept
+    pellet.spin_z *= kept
+
+
+@inlined
+def _move(body: Record) -> None:
+    body.x += body.vx * TICK
+    body.y += body.vy * TICK
+    body.z += body.vz * TICK
+
+
+@inlined
+def _stop_if_resting_or_lost(pellet: Record) -> None:
+    spin_squared = pellet.spin_x**2 + pellet.spin_y**2 + pellet.spin_z**2
+    slow = pellet.vx**2 + pellet.vy**2 + pellet.vz**2 + 0.4 * PELLET_RADIUS**2 * spin_squared < _REST_SPEED_SQUARED
+    if (slow and abs(pellet.y - scene.FLOOR - PELLET_RADIUS) < CONTACT_GAP) or pellet.y < _LOST_BELOW:
+        pellet.vx = pellet.vy = pellet.vz = pellet.spin_x = pellet.spin_y = pellet.spin_z = 0.0
+        pellet.moving = False
+
+
+@compiled
+def _find_close_pairs(agents: np.ndarray, pellets: np.ndarray, discs: np.ndarray, pairs: np.ndarray) -> int:
+    """List the bodies that could meet within one decision, as indices into the pellets followed by the agents."""
+    xs, zs, radii = discs[0], discs[1], discs[2]
+    for index, pellet in enumerate(pellets):
+        travel = _DECISION * math.sqrt(pellet.vx**2 + pellet.vz**2)
+        xs[index], zs[index], radii[index] = pellet.x, pellet.z, PELLET_RADIUS + CONTACT_GAP + travel
+    for index, agent in enumerate(agents, len(pellets)):
+        fastest = math.sqrt(agent.vx**2 + agent.vz**2) + math.sqrt(2) * scene.PUSH_PER_TICK * TICKS_PER_DECISION
+        xs[index], zs[index], radii[index] = agent.x, agent.z, math.sqrt(2) * agent.half_size + _DECISION * fastest
+    count = 0
+    for first in range(len(xs)):
+        x, z, radius = xs[first], zs[first], radii[first]
+        close = np.int32(0)
+        for second in range(
+            len(xs)
+        ):  # Counting first lets this loop be vectorised. Most bodies are near only themselves.
+            dx, dz, reach = xs[second] - x, zs[second] - z, radii[second] + radius
+            close = np.int32(close + (dx * dx + dz * dz < reach * reach))
+        for second in range(first if close > 1 else 0):
+            dx, dz, reach = xs[second] - x, zs[second] - z, radii[second] + radius
+            pairs[count, 0], pairs[count, 1] = first, second
+            count += dx * dx + dz * dz < reach * reach
+    return count
+
+
+@inlined
+def _collide(agents: np.ndarray, pellets: np.ndarray, first: int, second: int) -> None:
+    n_pellets = len(pellets)
+    if first < n_pellets:
+        if pellets[first].moving or pellets[second].moving:
+            pellet_on_pellet(pellets[first], pellets[second])
+    elif second >= n_pellets:
+        agent_on_agent(agents[first - n_pellets], agents[second - n_pellets])
+    else:
+        agent, pellet = agents[first - n_pellets], pellets[second]
+        if pellet_on_agent(pellet, agent):
+            pellet.eaten = pellet.moving = True
+            agent.poison += pellet.poison
+            agent.food += not pellet.poison
+
+
+@compiled
+def play_decision(
+    all_agents: np.ndarray, all_pellets: np.ndarray, streams: np.ndarray, actions: np.ndarray, proportional_turn: bool
+) -> np.ndarray:
+    """Hold ``actions`` for one decision in every arena, and return the rewards.
+
+    :param actions: Shape (arenas, agents, 3 or 4), with entries in [-1, 1].
+    """
+    n_bodies = all_agents.shape[1] + all_pellets.shape[1]
+    discs = np.empty((3, n_bodies), np.float32)
+    pairs = np.empty((n_bodies * n_bodies // 2 + 1, 2), np.int16)
+    rewards = np.zeros(all_agents.shape, np.float32)
+    for arena in range(len(all_agents)):
+        agents, pellets = all_agents[arena], all_pellets[arena]
+        for index, agent in enumerate(agents):
+            rewards[arena, index] -= agent.food - agent.poison
+        n_pairs = _find_close_pairs(agents, pellets, discs, pairs)
+        for _ in range(TICKS_PER_DECISION):
+            for agent in agents:
+                agent.frozen_ticks = max(agent.frozen_ticks - 1, 0)
+            for index, agent in enumerate(agents):
+                turn = actions[arena, index, 2] if proportional_turn else np.sign(actions[arena, index, 2])
+                fire = actions.shape[2] > 3 and actions[arena, index, 3] > 0
+                _drive(agent, actions[arena, index, 0], actions[arena, index, 1], turn, fire)
+                if agent.firing:
+                    _fire(agent, agents, pellets)
+            for pellet in pellets:
+                if pellet.moving:
+                    _accelerate(pellet)
+            for pair in range(n_pairs):
+                _collide(agents, pellets, pairs[pair, 0], pairs[pair, 1])
+            for agent in agents:
+                agent_on_arena(agent)
+                _move(agent)
+            for pellet in pellets:
+                if pellet.moving:
+                    pellet_on_arena(pellet)
+                    _move(pellet)
+                    if pellet.eaten:
+                        pellet.eaten = False
+                        _spawn(pellet, scene.PELLET_RESPAWN_HEIGHT, streams, arena)
+        for pellet in pellets:
+            _stop_if_resting_or_lost(pellet)
+        for index, agent in enumerate(agents):
+            rewards[arena, index] += agent.food - agent.poison
+    return rewards

@@ -1,0 +1,72 @@
+"""The scene's fixed quantities, and the records that hold its state.
+
+Units are metres, seconds and kilograms. As in Unity, y is up and a growing yaw turns +z toward +x.
+"""
+
+import math
+
+import numba
+import numpy as np
+
+compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
+inlined = numba.njit(inline="always", error_model="numpy")
+
+TICK = 0.02
+TICKS_PER_DECISION = 5
+GRAVITY = 9.81
+FRICTION = 0.6
+
+FLOOR = 0.5
+WALL_FACE = 50.0
+WALL_BACK = 51.0
+WALL_TOP = 3.0
+SPAWN_RANGE = 45.0
+
+AGENT_MASS = 10.0
+AGENT_DRAG = 0.5
+AGENT_SPAWN_HEIGHT = 2.0
+PUSH_PER_TICK = 2.0
+TURN_PER_TICK = math.radians(6)
+DAMPED_ABOVE_SPEED = 5.0
+SPEED_DAMPING = 0.95
+FIRING_DAMPING = 0.75
+
+LASER_RADIUS = 2.0
+LASER_RANGE = 25.0
+FREEZE_TICKS = round(4 / TICK)
+
+PELLET_MASS = 5.0
+PELLET_RADIUS = 0.75
+PELLET_ANGULAR_DRAG = 0.05
+PELLET_MAX_SPIN = 7.0
+PELLET_RESPAWN_HEIGHT = 3.0
+
+GRID = 40
+CHANNELS = ("food", "agent", "wall", "poison", "frozen agent")
+FOOD, AGENT, WALL, POISON, FROZEN_AGENT = range(len(CHANNELS))
+
+_MOTION = [(name, np.float64) for name in ("x", "y", "z", "vx", "vy", "vz")]
+
+PELLET_RECORD = np.dtype(
+    [
+        *_MOTION,
+        *[(name, np.float64) for name in ("spin_x", "spin_y", "spin_z")],
+        ("poison", bool),
+        ("moving", bool),
+        ("eaten", bool),
+    ],
+    align=True,
+)
+
+EPISODE_TOTALS = ("food", "poison")
+
+AGENT_RECORD = np.dtype(
+    [
+        *_MOTION,
+        *[(name, np.float64) for name in ("yaw", "sin", "cos", "half_size")],
+        *[(name, np.int64) for name in EPISODE_TOTALS],
+        ("frozen_ticks", np.int64),  # Ticks until it thaws; 0 when it isn't frozen.
+        ("firing", bool),
+    ],
+    align=True,
+)

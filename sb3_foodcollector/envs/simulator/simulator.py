@@ -1,0 +1,109 @@
+"""The simulated arenas as a group of agents."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import tile_images
+
+from sb3_foodcollector.envs.agent_group import AgentGroup, GroupStep
+from sb3_foodcollector.envs.simulator import rules, scene, sensor
+from sb3_foodcollector.envs.simulator.render import draw_arena
+from sb3_foodcollector.envs.simulator.settings import MAX_AGENTS, Settings
+from sb3_foodcollector.spaces import ActionLayout, HybridBox, OneHotGrid
+from sb3_foodcollector.validation import check_count
+
+_ARENAS_IN_A_PICTURE = 4
+
+
+def food_collector_spaces(laser: bool) -> tuple[OneHotGrid, HybridBox]:
+    """The observation and action spaces of one agent, whatever simulates it."""
+    layout = ActionLayout(continuous=3, branches=(2,) if laser else (), sign_axes=(2,))
+    return OneHotGrid((len(scene.CHANNELS), scene.GRID, scene.GRID)), HybridBox(layout)
+
+
+class Simulator(AgentGroup):
+    """Arenas that run in step. ``agents`` and ``pellets`` hold the whole state, as records with one row per arena."""
+
+    render_modes = ("rgb_array", "human")
+
+    def __init__(self, n_arenas: int, settings: Settings, seed: int | None = None) -> None:
+        check_count(
+            f"n_arenas, with {settings.agents_per_arena} agents in each,",
+            n_arenas,
+            1,
+            MAX_AGENTS // settings.agents_per_arena,
+        )
+        self.n_arenas = n_arenas
+        self.settings = settings
+        self.n_agents = n_arenas * settings.agents_per_arena
+        self.observation_space, self.action_space = food_collector_spaces(settings.laser)
+        self.agents = np.zeros((n_arenas, settings.agents_per_arena), scene.AGENT_RECORD)
+        self.agents["half_size"] = settings.agent_scale / 2
+        self.pellets = np.zeros((n_arenas, settings.n_food + settings.n_poison), scene.PELLET_RECORD)
+        self.pellets["poison"][:, settings.n_food :] = True
+        self.decisions = 0
+        self._seed(seed)
+
+    @property
+    def env_settings(self) -> dict[str, Any]:
+        return {name: np.asarray(value).item() for name, value in asdict(self.settings).items()}
+
+    def _seed(self, seed: int | None) -> None:
+        if seed is not None:
+            check_count("seed", seed, 0)
+        self._streams = np.random.SeedSequence(seed).generate_state(self.n_arenas, np.uint64)
+
+    def reset(self, seed: int | None = None) -> np.ndarray:
+        if seed is not None:
+            self._seed(seed)
+        return self.begin_episode(fresh_pellets=True)
+
+    def begin_episode(self, fresh_pellets: bool) -> np.ndarray:
+        if fresh_pellets:
+            rules.lay_out_pellets(self.pellets, self._streams)
+        rules.place_agents(self.agents, self._streams)
+        for name in scene.EPISODE_TOTALS:
+            self.agents[name] = 0
+        self.decisions = 0
+        return self.observe()
+
+    def observe(self) -> np.ndarray:
+        return sensor.observe(self.agents, self.pellets)
+
+    def advance(self, actions: np.ndarray) -> np.ndarray:
+        """Hold ``actions`` for one decision, and return each agent's reward."""
+        actions = np.ascontiguousarray(actions.clip(-1, 1), np.float32).reshape(*self.agents.shape, -1)
+        proportional_turn = self.settings.turn_mode == "proportional"
+        self.decisions += 1
+        return rules.play_decision(self.agents, self.pellets, self._streams, actions, proportional_turn).ravel()
+
+    @property
+    def episode_is_over(self) -> bool:
+        return self.decisions >= self.settings.episode_length
+
+    def episode_totals(self) -> dict[str, np.ndarray]:
+        return {name: self.agents[name].flatten() for name in scene.EPISODE_TOTALS}
+
+    def step(self, actions: np.ndarray) -> GroupStep:
+        rewards = self.advance(actions)
+        step = GroupStep(
+            self.observe(), rewards, np.zeros(self.n_agents, bool), np.full(self.n_agents, self.episode_is_over)
+        )
+        if self.episode_is_over:
+            step.statistics = self.episode_totals()
+            step.final_observations = step.observations
+            step.observations = self.begin_episode(fresh_pellets=not self.settings.carry_over)
+        return step
+
+    def draw(self, agent: int) -> np.ndarray:
+        return self._draw_arena(agent // self.settings.agents_per_arena)
+
+    def draw_scene(self) -> np.ndarray:
+        """The first four arenas, as in Unity's scene."""
+        return tile_images([self._draw_arena(arena) for arena in range(min(self.n_arenas, _ARENAS_IN_A_PICTURE))])
+
+    def _draw_arena(self, arena: int) -> np.ndarray:
+        return draw_arena(self.agents[arena], self.pellets[arena], self.settings.laser_length)
