@@ -1,4 +1,4 @@
-"""Builds the package, with the ``.pth`` file that makes rl-zoo3's own commands know it. Metadata is in pyproject.toml."""
+"""Builds the package, with the ``.pth`` file that makes rl-zoo3 know it. The metadata is in pyproject.toml."""
 
 from pathlib import Path
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import inspect
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
@@ -19,6 +20,18 @@ def check_names(given: Iterable[str], known: Iterable[str], owner: str) -> None:
             nearest = difflib.get_close_matches(str(name), known, n=1)
             hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
             raise ValueError(f"{owner} has no option {name!r}.{hint} Its options are: {', '.join(known)}.")
+
+
+def option_names(cls: type) -> set[str]:
+    """The keywords that a constructor takes, following ``**kwargs`` up through its parents."""
+    names: set[str] = set()
+    for owner in cls.__mro__:
+        if "__init__" in vars(owner):
+            parameters = list(inspect.signature(vars(owner)["__init__"]).parameters.values())[1:]
+            names |= {each.name for each in parameters if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)}
+            if not any(each.kind is each.VAR_KEYWORD for each in parameters):
+                break
+    return {name for name in names if not name.startswith("_")}
 
 
 def check_choice(name: str, value: object, choices: Iterable[object]) -> None:

@@ -35,7 +35,7 @@ def _mark(
     offset: Vector,
     bounds: Vector,
 ) -> None:
-    """Show an object in a cell unless a nearer one is there. Unity ranks by the point of its bounds nearest the cell."""
+    """Show an object in a cell unless a nearer one is there, going by the point of its bounds nearest the cell."""
     right, ahead = i - _CENTRE, j - _CENTRE
     x = min(max(right * eye.cos + ahead * eye.sin, offset[0] - bounds[0]), offset[0] + bounds[0])
     y = max(abs(offset[1]) - bounds[1], 0.0)

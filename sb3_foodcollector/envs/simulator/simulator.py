@@ -18,9 +18,9 @@ from sb3_foodcollector.validation import check_count
 _ARENAS_IN_A_PICTURE = 4
 
 
-def food_collector_spaces(laser: bool) -> tuple[OneHotGrid, HybridBox]:
+def food_collector_spaces(laser: bool, turn_mode: str = "sign") -> tuple[OneHotGrid, HybridBox]:
     """The observation and action spaces of one agent, whatever simulates it."""
-    layout = ActionLayout(continuous=3, branches=(2,) if laser else (), sign_axes=(2,))
+    layout = ActionLayout(continuous=3, branches=(2,) if laser else (), sign_axes=(2,) if turn_mode == "sign" else ())
     return OneHotGrid((len(scene.CHANNELS), scene.GRID, scene.GRID)), HybridBox(layout)
 
 
@@ -39,7 +39,7 @@ class Simulator(AgentGroup):
         self.n_arenas = n_arenas
         self.settings = settings
         self.n_agents = n_arenas * settings.agents_per_arena
-        self.observation_space, self.action_space = food_collector_spaces(settings.laser)
+        self.observation_space, self.action_space = food_collector_spaces(settings.laser, settings.turn_mode)
         self.agents = np.zeros((n_arenas, settings.agents_per_arena), scene.AGENT_RECORD)
         self.agents["half_size"] = settings.agent_scale / 2
         self.pellets = np.zeros((n_arenas, settings.n_food + settings.n_poison), scene.PELLET_RECORD)

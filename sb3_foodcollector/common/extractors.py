@@ -1,0 +1,135 @@
+"""Feature extractors: each encodes one frame. Saved models may pickle these classes by path."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import torch as th
+from gymnasium import spaces
+from stable_baselines3.common.preprocessing import get_flattened_obs_dim
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, CombinedExtractor, FlattenExtractor, NatureCNN
+from torch import Tensor, nn
+from torch.nn.utils import parameters_to_vector
+
+from sb3_foodcollector.common.packed_grids import PackedGrids
+from sb3_foodcollector.networks.resnet import NORMS, CoordConvResNet
+from sb3_foodcollector.spaces import OneHotGrid
+from sb3_foodcollector.validation import check_choice, check_count
+
+
+class GridAwareExtractor(BaseFeaturesExtractor):
+    """An extractor that has a faster way to the same features for packed one-hot grids."""
+
+    @abstractmethod
+    def forward_packed(self, grids: PackedGrids) -> Tensor: ...
+
+
+class LinearExtractor(GridAwareExtractor):
+    """One linear layer and a ReLU on the flattened frame."""
+
+    def __init__(self, observation_space: spaces.Space, features_dim: int = 64) -> None:
+        check_count("features_dim", features_dim, 1)
+        super().__init__(observation_space, features_dim)
+        linear = nn.Linear(get_flattened_obs_dim(observation_space), features_dim)
+        # Stored with a row for each input, so that a sparse frame is a sum of whole rows.
+        self.weight, self.bias = nn.Parameter(linear.weight.detach().T.contiguous()), linear.bias
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return th.addmm(self.bias, frames.flatten(1), self.weight).relu()
+
+    def forward_packed(self, grids: PackedGrids) -> Tensor:
+        return (grids.sum_rows(self.weight) + self.bias).relu()
+
+
+class ResNetExtractor(GridAwareExtractor):
+    """A CoordConv-ResNet, then pooling to a vector.
+
+    The defaults depend on the space. A one-hot grid gets 1x1 kernels and a maximum over its occupied cells. A cell's
+    features then depend only on its channel and place, so they are looked up in a table that is computed once for each
+    set of weights. Any other image gets strided 3x3 kernels and a linear layer.
+
+    :param features_dim: Size of the result.
+    :param channels: Width of each residual block.
+    :param strides: Stride of each block. By default 1 with max pooling, else 2.
+    :param kernel_size: An odd number.
+    :param norm: ``"batch"``, ``"group"`` or None.
+    :param radial: Give the convolutions distance, direction and nearness planes beside x and y.
+    :param pooling: ``"max"`` over the cells that are not all zero, which needs strides of 1, or ``"flatten"``.
+    """
+
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        features_dim: int = 128,
+        channels: Sequence[int] | None = None,
+        strides: Sequence[int] | None = None,
+        kernel_size: int | None = None,
+        norm: str | None = None,
+        radial: bool = True,
+        pooling: str | None = None,
+    ) -> None:
+        check_count("features_dim", features_dim, 1)
+        super().__init__(observation_space, features_dim)
+        shape = observation_space.shape
+        if shape is None or len(shape) != 3:
+            raise ValueError(
+                f"CnnPolicy needs observations of shape (channels, height, width), not {observation_space}. "
+                "Use MlpPolicy, or MultiInputPolicy for a Dict."
+            )
+        self.pooling = pooling or ("max" if isinstance(observation_space, OneHotGrid) else "flatten")
+        by_cell = self.pooling == "max"
+        channels = channels or ((48,) if by_cell else (16, 32, 32))
+        strides = strides or [1 if by_cell else 2] * len(channels)
+        kernel_size = kernel_size or (1 if by_cell else 3)
+        check_choice("pooling", self.pooling, ("max", "flatten"))
+        check_choice("norm", norm, NORMS)
+        check_choice("kernel_size", kernel_size, (1, 3, 5, 7))
+        if len(strides) != len(channels) or (by_cell and set(strides) != {1}):
+            raise ValueError(
+                f"strides={strides} needs one entry for each of channels={channels}, all 1 with max pooling."
+            )
+
+        self.resnet = CoordConvResNet(shape, channels, strides, kernel_size, radial, norm)
+        self.head = (
+            nn.Conv2d(channels[-1], features_dim, 1)
+            if by_cell
+            else nn.Linear(math.prod(self.resnet.output_shape), features_dim)
+        )
+        self._has_table = by_cell and kernel_size == 1 and norm is None
+        self._cached: tuple[Tensor, Tensor] | None = None
+
+    def forward(self, frames: Tensor) -> Tensor:
+        maps = self.resnet(frames)
+        if self.pooling == "flatten":
+            return self.head(maps.flatten(1)).relu()
+        occupied = frames.abs().sum(dim=1, keepdim=True).sign()
+        return (self.head(maps).relu() * occupied).flatten(2).amax(dim=2)
+
+    def forward_packed(self, grids: PackedGrids) -> Tensor:
+        if not self._has_table:
+            return self(grids.dense().float())
+        if th.is_grad_enabled():
+            return grids.max_rows(self._table(grids.grid_shape))
+        # Comparing the weights is cheap, and no way of changing them can leave a stale table.
+        weights = parameters_to_vector(self.parameters())
+        if self._cached is None or self._cached[0].device != weights.device or not th.equal(self._cached[0], weights):
+            self._cached = weights, self._table(grids.grid_shape)
+        return grids.max_rows(self._cached[1])
+
+    def _table(self, shape: tuple[int, ...]) -> Tensor:
+        """The features of every (channel, cell) pair: the network's answer to frames that one channel fills."""
+        filled = th.eye(shape[0], device=self.head.weight.device)[:, :, None, None].expand(-1, *shape)
+        maps = self.head(self.resnet(filled.contiguous(memory_format=th.channels_last)))
+        return maps.permute(0, 2, 3, 1).reshape(-1, self.features_dim)
+
+
+EXTRACTORS: dict[str, type[BaseFeaturesExtractor]] = {
+    "resnet": ResNetExtractor,
+    "linear": LinearExtractor,
+    "flatten": FlattenExtractor,
+    "nature_cnn": NatureCNN,
+    "combined": CombinedExtractor,
+}
+"""Names that may stand for a class in ``policy_kwargs``, since a YAML file cannot hold a class."""

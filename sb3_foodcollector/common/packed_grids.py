@@ -1,0 +1,135 @@
+"""One-hot grids as bits, and the sums and maxima over their occupied cells."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numba
+import numpy as np
+import torch as th
+from numba.cpython.unsafe.numbers import trailing_zeros
+from torch import Tensor
+from torch.nn import functional as F
+
+_compiled = numba.njit(cache=True, nogil=True)
+
+
+@dataclass(frozen=True)
+class PackedGrids:
+    """A batch of one-hot grids, at one bit for each value.
+
+    :param bits: Shape (batch, bytes), with the bytes padded to whole 64-bit words.
+    :param grid_shape: (channels, height, width).
+    """
+
+    bits: Tensor
+    grid_shape: tuple[int, ...]
+
+    @classmethod
+    def pack(cls, grids: np.ndarray, device: th.device) -> PackedGrids | None:
+        """None if ``grids`` are not one-hot after all, as when a wrapper has changed them."""
+        if grids.dtype != np.uint8:
+            return None
+        by_channel = np.ascontiguousarray(grids).reshape(len(grids), grids.shape[1], -1)
+        if not _are_one_hot(by_channel):
+            return None
+        packed = np.packbits(by_channel.reshape(len(grids), -1), axis=1, bitorder="little")
+        return cls(F.pad(th.from_numpy(packed), (0, -packed.shape[1] % 8)).to(device), grids.shape[1:])
+
+    def dense(self) -> Tensor:
+        shifts = th.arange(8, dtype=th.uint8, device=self.bits.device)
+        values = (self.bits[..., None] >> shifts & 1).flatten(1)
+        return values[:, : int(np.prod(self.grid_shape))].reshape(-1, *self.grid_shape)
+
+    @cached_property
+    def _ones(self) -> tuple[Tensor, Tensor]:
+        """The flat index of every 1, grid after grid, and where each grid's indices start and end."""
+        indices, offsets = _list_ones(self.bits.cpu().numpy().view(np.uint64))
+        return th.from_numpy(indices).to(self.bits.device), th.from_numpy(offsets).to(self.bits.device)
+
+    def sum_rows(self, table: Tensor) -> Tensor:
+        """For each grid, the sum of the rows of ``table`` at which it has a 1."""
+        indices, offsets = self._ones
+        return F.embedding_bag(indices, table, offsets, mode="sum", include_last_offset=True)
+
+    def max_rows(self, table: Tensor) -> Tensor:
+        """For each grid, the maximum of 0 and the rows of ``table`` at which it has a 1."""
+        indices, offsets = self._ones
+        if table.is_cpu:
+            return _MaxRows.apply(table, indices, offsets)
+        return F.embedding_bag(indices, table, offsets, mode="max", include_last_offset=True).relu()
+
+
+class _MaxRows(th.autograd.Function):
+    """``embedding_bag(mode="max")``, which torch does not vectorise on a CPU."""
+
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, indices: Tensor, offsets: Tensor) -> Tensor:
+        maxima, ctx.winners = _max_rows(table.detach().contiguous().numpy(), indices.numpy(), offsets.numpy())
+        ctx.n_rows = len(table)
+        return th.from_numpy(maxima)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+        table_gradient = gradient.new_zeros(ctx.n_rows + 1, gradient.shape[1])
+        _add_to_winners(table_gradient.numpy(), ctx.winners, gradient.contiguous().numpy())
+        return table_gradient[:-1], None, None
+
+
+@_compiled
+def _are_one_hot(grids: np.ndarray) -> bool:
+    totals = np.empty(grids.shape[2], np.uint8)
+    seen = np.uint8(0)
+    for grid in grids:
+        totals[:] = 0
+        for channel in range(len(grid)):
+            for cell in range(len(totals)):
+                totals[cell] += grid[channel, cell]
+                seen = np.uint8(seen | totals[cell] | grid[channel, cell])
+    return bool(seen <= 1)
+
+
+@_compiled
+def _list_ones(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count = 0
+    for word in words.ravel():
+        word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)  # A population count, without branches.
+        word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
+        word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+        count += np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
+    indices, offsets = np.empty(count, np.int32), np.zeros(len(words) + 1, np.int32)
+    count = 0
+    for grid in range(len(words)):
+        for place in range(words.shape[1]):
+            word = words[grid, place]
+            while word:
+                indices[count] = 64 * place + np.int64(trailing_zeros(word))
+                count += 1
+                word &= word - np.uint64(1)
+        offsets[grid + 1] = count
+    return indices, offsets
+
+
+@_compiled
+def _max_rows(table: np.ndarray, indices: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The maxima and the row that each came from. Where none is above 0, that row is one past the table's end."""
+    n_grids, width = len(offsets) - 1, table.shape[1]
+    maxima, winners = np.zeros((n_grids, width), table.dtype), np.full((n_grids, width), len(table), np.int32)
+    for grid in range(n_grids):
+        best, winner = maxima[grid], winners[grid]
+        for place in range(offsets[grid], offsets[grid + 1]):
+            row = indices[place]
+            for column in range(width):
+                value, so_far = table[np.uint32(row), column], best[column]
+                winner[column] += np.int32(value > so_far) * (row - winner[column])
+                best[column] = max(so_far, value)
+    return maxima, winners
+
+
+@_compiled
+def _add_to_winners(table: np.ndarray, winners: np.ndarray, amounts: np.ndarray) -> None:
+    for grid in range(len(winners)):
+        for column in range(winners.shape[1]):
+            table[np.uint32(winners[grid, column]), column] += amounts[grid, column]

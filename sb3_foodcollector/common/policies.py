@@ -1,0 +1,342 @@
+"""An actor-critic policy with a hybrid action head, and memory as a part."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch as th
+from gymnasium import spaces
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.preprocessing import preprocess_obs
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, create_mlp
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor, nn
+
+from sb3_foodcollector.common.actions import ActionCodec
+from sb3_foodcollector.common.distributions import HybridDistribution
+from sb3_foodcollector.common.extractors import EXTRACTORS, GridAwareExtractor
+from sb3_foodcollector.common.frames import Frames, to_frames, unpacked
+from sb3_foodcollector.common.memory import Memory
+from sb3_foodcollector.common.packed_grids import PackedGrids
+from sb3_foodcollector.common.rollout_buffer import History
+from sb3_foodcollector.spaces import ACTION_MASK_KEY, HybridBox
+from sb3_foodcollector.validation import check_choice, check_names, check_number, option_names
+
+ExtractorChoice = type[BaseFeaturesExtractor] | str
+_FORBIDDEN_LOGIT = -1e8
+_HYBRID_FIRST_CHOICE_LOGIT = 4.0
+
+
+class AgentState(NamedTuple):
+    """What agents carry from one decision to the next, a row each. A row of zeros is the start of an episode."""
+
+    started: Tensor
+    previous_action: Tensor
+    actor: Tensor
+    critic: Tensor
+
+    def restarted(self, where: Tensor) -> AgentState:
+        return AgentState(*(part.masked_fill(where[:, None], 0) for part in self))
+
+
+class MemoryPolicy(ActorCriticPolicy):
+    """Each of the actor and the critic is an extractor, a :class:`Memory` and an MLP. Subclasses make the memories.
+
+    SB3's methods that take observations alone, such as ``forward``, treat each as the first of an episode.
+
+    :param features_extractor_class: A class, or a name in :data:`EXTRACTORS`.
+    :param critic_extractor_class: The same for the critic. By default it is built like the actor's.
+    :param critic_extractor_kwargs: Its options. By default the actor's, if the class is too.
+    :param share_features_extractor: Let the critic use the actor's extractor and memory.
+    :param log_std_bounds: log sigma is clamped to this range.
+    :param squash_output: Bound continuous actions with tanh instead of clipping.
+    :param dead_zone: See :class:`ActionCodec`.
+    :param first_choice_logit: The initial bias toward each branch's first choice, which is "do nothing" in Unity.
+        By default 4 for hybrid actions, where a random switch can keep an agent from moving, and else 0.
+    :param linear_discrete_head: Take the logits straight from the memory's output, not from the actor's MLP.
+    :param kwargs: As for SB3's ``ActorCriticPolicy``.
+    """
+
+    default_extractor = "linear"
+
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        action_space: spaces.Space,
+        lr_schedule: Schedule,
+        features_extractor_class: ExtractorChoice | None = None,
+        features_extractor_kwargs: dict[str, Any] | None = None,
+        critic_extractor_class: ExtractorChoice | None = None,
+        critic_extractor_kwargs: dict[str, Any] | None = None,
+        share_features_extractor: bool = False,
+        log_std_bounds: tuple[float, float] = (-5.0, 2.0),
+        squash_output: bool = False,
+        dead_zone: float | None = 0.3,
+        first_choice_logit: float | None = None,
+        linear_discrete_head: bool = False,
+        activation_fn: type[nn.Module] = nn.ReLU,
+        ortho_init: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        check_names(kwargs, option_names(type(self)), "policy_kwargs")
+        if kwargs.get("use_sde"):
+            raise ValueError("use_sde is not supported with memory and hybrid actions. Leave it off.")
+        if dead_zone is not None:
+            check_number("dead_zone", dead_zone, 0, 0.99)
+        check_number(
+            "log_std_init, which must be within log_std_bounds,", kwargs.get("log_std_init", 0.0), *log_std_bounds
+        )
+        if share_features_extractor and (critic_extractor_class or critic_extractor_kwargs):
+            raise ValueError(
+                "With share_features_extractor the critic has no extractor of its own. Drop one of the two."
+            )
+        actor_class = _extractor_class(
+            features_extractor_class or self.default_extractor, features_extractor_kwargs, observation_space
+        )
+        if critic_extractor_class is None and critic_extractor_kwargs is None:
+            critic_extractor_kwargs = features_extractor_kwargs
+        self.critic_extractor_class = _extractor_class(
+            critic_extractor_class or actor_class, critic_extractor_kwargs, observation_space
+        )
+        self.critic_extractor_kwargs = critic_extractor_kwargs or {}
+        self.log_std_bounds, self.dead_zone = log_std_bounds, dead_zone
+        self.first_choice_logit, self.linear_discrete_head = first_choice_logit, linear_discrete_head
+        self._stateless_calls = 0
+        # SB3 would give the critic a copy of the actor's extractor, and allows squashing only with gSDE.
+        self._own_critic, self._squash = not share_features_extractor, squash_output
+        super().__init__(
+            observation_space,
+            action_space,
+            lr_schedule,
+            features_extractor_class=actor_class,
+            features_extractor_kwargs=features_extractor_kwargs,
+            activation_fn=activation_fn,
+            ortho_init=ortho_init,
+            **kwargs,
+        )
+
+    def make_memory(self, features_dim: int, for_critic: bool) -> Memory:
+        return Memory(features_dim)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self.share_features_extractor, self._squash_output = not self._own_critic, self._squash
+        self.action_codec = ActionCodec(self.action_space, self._squash, self.dead_zone)
+        self.actor_memory = self.critic_memory = self.make_memory(self.features_dim, for_critic=False)
+        if self._own_critic:
+            self.vf_features_extractor = self.critic_extractor_class(
+                self.observation_space, **self.critic_extractor_kwargs
+            )
+            self.critic_memory = self.make_memory(self.vf_features_extractor.features_dim, for_critic=True)
+        self._build_heads()
+        defaults = {"fused": True} if self.optimizer_class is th.optim.Adam else {}
+        self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **defaults | self.optimizer_kwargs)  # type: ignore[call-arg]
+
+    def _build_heads(self) -> None:
+        sizes = self.net_arch if isinstance(self.net_arch, dict) else {"pi": self.net_arch, "vf": self.net_arch}
+        check_names(sizes, ("pi", "vf"), "net_arch")
+        actor_sizes = [self.actor_memory.output_size, *sizes.get("pi", [])]
+        critic_sizes = [self.critic_memory.output_size, *sizes.get("vf", [])]
+        self.actor_mlp = nn.Sequential(*create_mlp(actor_sizes[0], 0, actor_sizes[1:], self.activation_fn))
+        self.critic_mlp = nn.Sequential(*create_mlp(critic_sizes[0], 0, critic_sizes[1:], self.activation_fn))
+        self.value_net = nn.Linear(critic_sizes[-1], 1)
+
+        layout = self.action_codec.layout
+        self.log_std = nn.Parameter(th.full((layout.continuous,), float(self.log_std_init)))
+        self.mean_net = nn.Linear(actor_sizes[-1], layout.continuous) if layout.continuous else None
+        logits_input = actor_sizes[0 if self.linear_discrete_head else -1]
+        self.logit_nets = nn.ModuleList(nn.Linear(logits_input, size) for size in layout.branches)
+
+        if self.ortho_init:
+            self.apply(partial(self.init_weights, gain=np.sqrt(2)))
+            self.init_weights(self.value_net, gain=1)
+        first_choice_logit = self.first_choice_logit
+        if first_choice_logit is None:
+            first_choice_logit = _HYBRID_FIRST_CHOICE_LOGIT if isinstance(self.action_space, HybridBox) else 0.0
+        for head in filter(None, [self.mean_net, *self.logit_nets]):
+            self.init_weights(head, gain=0.01)
+        for head in self.logit_nets:
+            nn.init.constant_(head.get_parameter("bias")[:1], first_choice_logit)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        own = (
+            "critic_extractor_class",
+            "critic_extractor_kwargs",
+            "share_features_extractor",
+            "log_std_bounds",
+            "dead_zone",
+            "first_choice_logit",
+            "linear_discrete_head",
+        )
+        parameters = super()._get_constructor_parameters() | {name: getattr(self, name) for name in own}
+        if self.share_features_extractor:
+            del parameters["critic_extractor_class"], parameters["critic_extractor_kwargs"]
+        return parameters | {"squash_output": self.squash_output}
+
+    @property
+    def window(self) -> int:
+        return max(self.actor_memory.window, self.critic_memory.window)
+
+    @property
+    def std(self) -> Tensor:
+        return self.log_std.detach().clamp(*self.log_std_bounds).exp()
+
+    def _tokens(self, frames: Frames, previous_actions: Tensor, for_critic: bool) -> Tensor:
+        extractor = self.vf_features_extractor if for_critic else self.pi_features_extractor
+        if isinstance(frames, PackedGrids) and isinstance(extractor, GridAwareExtractor):
+            features = extractor.forward_packed(frames)
+        else:
+            features = extractor(preprocess_obs(unpacked(frames), self.observation_space, self.normalize_images))
+        return (self.critic_memory if for_critic else self.actor_memory).tokenize(features, previous_actions)
+
+    def _distribution(self, context: Tensor, masks: Tensor | None) -> HybridDistribution:
+        latent = self.actor_mlp(context)
+        mean = latent[:, :0] if self.mean_net is None else self.mean_net(latent)
+        logits = [head(context if self.linear_discrete_head else latent) for head in self.logit_nets]
+        if masks is not None and logits:
+            allowed = masks.float().split(list(self.action_codec.layout.branches), dim=1)
+            logits = [
+                branch * mask + _FORBIDDEN_LOGIT * (1 - mask) for branch, mask in zip(logits, allowed, strict=True)
+            ]
+        return HybridDistribution(mean, self.log_std.clamp(*self.log_std_bounds), logits, self.squash_output)
+
+    def _values(self, context: Tensor) -> Tensor:
+        return self.value_net(self.critic_mlp(context))
+
+    def initial_state(self, n_agents: int) -> AgentState:
+        sizes = 1, self.action_codec.n_features, self.actor_memory.state_size, self.critic_memory.state_size
+        return AgentState(*(th.zeros(n_agents, size, device=self.device) for size in sizes))
+
+    def step_actor(self, frames: Frames, state: AgentState) -> tuple[HybridDistribution, Tensor, AgentState]:
+        """The action distribution, the context that it came from, and ``state`` with the actor's part moved on."""
+        tokens = self._tokens(frames, state.previous_action, for_critic=False)
+        context, actor_state = self.actor_memory.step(tokens, state.actor, state.started)
+        return self._distribution(context, _masks(frames)), context, state._replace(actor=actor_state)
+
+    def step_critic(self, frames: Frames, state: AgentState) -> tuple[Tensor, AgentState]:
+        tokens = self._tokens(frames, state.previous_action, for_critic=True)
+        context, critic_state = self.critic_memory.step(tokens, state.critic, state.started)
+        return self._values(context), state._replace(critic=critic_state)
+
+    def after_action(self, state: AgentState, actions: Tensor) -> AgentState:
+        return state._replace(started=th.ones_like(state.started), previous_action=self.action_codec.features(actions))
+
+    def step(self, frames: Frames, state: AgentState) -> tuple[HybridDistribution, Tensor, AgentState]:
+        """The action distribution and the values for one decision. Finish the new state with :meth:`after_action`."""
+        distribution, context, state = self.step_actor(frames, state)
+        if self.share_features_extractor:
+            return distribution, self._values(context), state._replace(critic=state.actor)
+        return distribution, *self.step_critic(frames, state)
+
+    def replay(self, history: History) -> tuple[HybridDistribution, Tensor]:
+        """The action distributions and the values of stored decisions."""
+        frames, previous_actions, windows = history
+        context = critic_context = self.actor_memory.replay(
+            self._tokens(frames, previous_actions, for_critic=False), windows
+        )
+        if not self.share_features_extractor:
+            critic_context = self.critic_memory.replay(self._tokens(frames, previous_actions, for_critic=True), windows)
+        masks = _masks(frames)
+        return self._distribution(context, None if masks is None else masks[windows[:, -1]]), self._values(
+            critic_context
+        )
+
+    def rebuild_state(self, history: History, state: AgentState) -> AgentState:
+        """``state`` with its remembered frames encoded anew, as an update's replay will see them."""
+        frames, previous_actions, windows = history
+        actor = self.actor_memory.rebuild_state(self._tokens(frames, previous_actions, False), windows, state.actor)
+        critic = self.critic_memory.rebuild_state(self._tokens(frames, previous_actions, True), windows, state.critic)
+        return state._replace(actor=actor, critic=critic)
+
+    @property
+    def memory_size(self) -> int:
+        """Length of the one vector that holds all that an agent's actor remembers."""
+        return 1 + self.action_codec.n_features + self.actor_memory.state_size
+
+    def act(self, frames: Frames, memory: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
+        """One decision of the actor alone: its sample and the next memory. A memory of zeros starts an episode."""
+        split = 1 + self.action_codec.n_features
+        state = AgentState(memory[:, :1], memory[:, 1:split], memory[:, split:], memory[:, :0])
+        distribution, _, state = self.step_actor(frames, state)
+        actions = distribution.get_actions(deterministic)
+        state = self.after_action(state, actions)
+        return actions, th.cat([state.started, state.previous_action, state.actor], dim=1)
+
+    def predict(
+        self,
+        observation: np.ndarray | dict[str, np.ndarray],
+        state: tuple[np.ndarray, ...] | None = None,
+        episode_start: np.ndarray | None = None,
+        deterministic: bool = False,
+    ) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+        """As in SB3. Pass the returned state back in, with ``episode_start`` true where an episode has just begun."""
+        if isinstance(observation, tuple):
+            raise ValueError(
+                "predict() got a tuple. A Gymnasium env's reset() returns (observation, info): pass the first."
+            )
+        if self.training:
+            self.set_training_mode(False)
+        self._hint_if_state_is_dropped(state is None and episode_start is None)
+        frames: Frames
+        frames, vectorized = self.obs_to_tensor(observation)
+        memory = th.zeros(_count(frames), self.memory_size, device=self.device)
+        if isinstance(frames, Tensor):
+            frames = to_frames(frames.cpu().numpy(), self.observation_space, self.device)
+        if state is not None:
+            if np.shape(state) != (1, *memory.shape):
+                raise ValueError(f"state must be what predict() returned for these {len(memory)} agents, or None.")
+            memory = th.tensor(state[0], device=self.device)
+            if episode_start is not None:
+                memory[th.tensor(episode_start, dtype=th.bool, device=self.device).reshape(-1).expand(len(memory))] = 0
+        with th.no_grad():
+            samples, memory = self.act(frames, memory, deterministic)
+            actions = self.action_codec.to_env(samples)
+        return actions if vectorized else actions.squeeze(axis=0), (memory.cpu().numpy(),)
+
+    def _hint_if_state_is_dropped(self, stateless: bool) -> None:
+        self._stateless_calls += stateless and self.actor_memory.state_size > 0
+        if stateless and self._stateless_calls == 10:
+            warnings.warn(
+                "predict() is being called without its state, so the policy sees each frame as an episode's first. It "
+                "plays better with: action, state = model.predict(obs, state, episode_start=dones)",
+                stacklevel=4,
+            )
+
+    def forward(self, obs: Any, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
+        distribution, values, _ = self.step(obs, self.initial_state(_count(obs)))
+        actions = distribution.get_actions(deterministic)
+        return actions, values, distribution.log_prob(actions)
+
+    def evaluate_actions(self, obs: Any, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        distribution, values, _ = self.step(obs, self.initial_state(_count(obs)))
+        return values, distribution.log_prob(actions.reshape(len(values), -1)), distribution.entropy()
+
+    def get_distribution(self, obs: Any) -> HybridDistribution:  # type: ignore[override]
+        return self.step_actor(obs, self.initial_state(_count(obs)))[0]
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self.step_critic(obs, self.initial_state(_count(obs)))[0]
+
+
+def _count(frames: Tensor | dict[str, Tensor]) -> int:
+    return len(next(iter(frames.values())) if isinstance(frames, dict) else frames)
+
+
+def _masks(frames: Frames) -> Tensor | None:
+    return frames.get(ACTION_MASK_KEY) if isinstance(frames, dict) else None
+
+
+def _extractor_class(
+    choice: ExtractorChoice, options: dict[str, Any] | None, space: spaces.Space
+) -> type[BaseFeaturesExtractor]:
+    if isinstance(choice, str):
+        check_choice("A features extractor's name", choice, EXTRACTORS)
+        choice = EXTRACTORS[choice]
+    if choice in EXTRACTORS.values():
+        check_names(options or {}, list(inspect.signature(choice).parameters)[1:], choice.__name__)
+        if isinstance(space, spaces.Dict) != (choice is EXTRACTORS["combined"]):
+            raise ValueError(f"Use MultiInputPolicy if, and only if, observations are a Dict. Here they are {space}.")
+    return choice

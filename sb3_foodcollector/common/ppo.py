@@ -1,0 +1,279 @@
+"""The one PPO: a collector and an update for policies with memory."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import torch as th
+from stable_baselines3 import PPO
+from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.type_aliases import GymEnv
+from stable_baselines3.common.utils import explained_variance, update_learning_rate
+from stable_baselines3.common.vec_env import VecEnv
+from torch import Tensor
+
+from sb3_foodcollector.common.episode_logging import record_episode_statistics
+from sb3_foodcollector.common.frames import Frames, to_frames
+from sb3_foodcollector.common.policies import AgentState, MemoryPolicy
+from sb3_foodcollector.common.ppo_loss import PPOLoss
+from sb3_foodcollector.common.rollout_buffer import WindowRolloutBuffer
+from sb3_foodcollector.common.saving import SelfDescribingModel
+from sb3_foodcollector.common.schedules import warmup_cosine
+from sb3_foodcollector.validation import (
+    check_choice,
+    check_count,
+    check_fits_memory,
+    check_names,
+    check_number,
+    option_names,
+)
+
+_BYTES_PER_STEP = 64  # A floor: a step's numbers, without its frame.
+
+
+class MemoryPPO(SelfDescribingModel, PPO):
+    """SB3's PPO for a :class:`MemoryPolicy`. With the options below at their defaults, an update is stock PPO's.
+
+    :param warmup_steps: Optimiser steps over which the learning rate rises from 0.
+    :param min_learning_rate: After the warm-up, the rate follows a cosine down to this. None leaves it as it is.
+    :param decay_timesteps: Env steps at which the cosine ends. By default, the end of ``learn``.
+    :param max_log_ratio: Clamp the log of the probability ratio to plus or minus this.
+    :param minibatch_by: ``"step"`` shuffles all steps. ``"agent"`` keeps each agent's together, which is up to
+        ``window`` times cheaper because each frame is then encoded once in an epoch.
+    :param forget_probability: The chance that an agent's memory is cleared after a step, as at an episode's start.
+        A little of this teaches the policy to play for callers that never pass ``state`` to ``predict``.
+    :param kwargs: As for SB3's ``PPO``.
+    """
+
+    policy: MemoryPolicy
+    rollout_buffer: WindowRolloutBuffer
+
+    def __init__(
+        self,
+        policy: str | type[MemoryPolicy],
+        env: GymEnv | str,
+        warmup_steps: int = 0,
+        min_learning_rate: float | None = None,
+        decay_timesteps: int | None = None,
+        max_log_ratio: float | None = None,
+        minibatch_by: str = "step",
+        forget_probability: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        check_names(set(kwargs) - {"_init_setup_model"}, option_names(type(self)), type(self).__name__)
+        self.warmup_steps = warmup_steps
+        self.min_learning_rate = min_learning_rate
+        self.decay_timesteps = decay_timesteps
+        self.max_log_ratio = max_log_ratio
+        self.minibatch_by = minibatch_by
+        self.forget_probability = forget_probability
+        self.optimizer_steps = 0
+        self._warmup_end_timesteps = 0.0
+        super().__init__(policy, env, **{"rollout_buffer_class": WindowRolloutBuffer} | kwargs)
+
+    def _setup_model(self) -> None:
+        self._check_options()
+        super()._setup_model()
+        self._state: AgentState | None = None
+
+    def _check_options(self) -> None:
+        for name in ("n_steps", "batch_size", "n_epochs"):
+            check_count(name, getattr(self, name), 1)
+        check_count("warmup_steps", self.warmup_steps, 0)
+        for name in ("gamma", "gae_lambda", "forget_probability"):
+            check_number(name, getattr(self, name), 0, 1)
+        for name in ("ent_coef", "vf_coef", "max_grad_norm"):
+            check_number(name, getattr(self, name), 0)
+        for name in ("learning_rate", "min_learning_rate", "decay_timesteps", "max_log_ratio", "target_kl"):
+            if getattr(self, name) is not None and not callable(getattr(self, name)):
+                check_number(name, getattr(self, name), 0)
+        check_choice("minibatch_by", self.minibatch_by, ("step", "agent"))
+        rollout = f"A rollout of n_steps={self.n_steps:,} in {self.n_envs:,} envs"
+        check_fits_memory(self.n_steps * self.n_envs * _BYTES_PER_STEP, rollout, "Use fewer envs or fewer steps.")
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_state", "rollout_buffer_class"]
+
+    def _setup_learn(
+        self, total_timesteps: int, callback: Any = None, reset_num_timesteps: bool = True, *args: Any, **kwargs: Any
+    ) -> tuple[int, BaseCallback]:
+        if reset_num_timesteps:
+            self.optimizer_steps, self._warmup_end_timesteps = 0, 0.0
+        if reset_num_timesteps or self._last_obs is None:  # SB3 is about to reset the env.
+            self._state = None
+        return super()._setup_learn(total_timesteps, callback, reset_num_timesteps, *args, **kwargs)
+
+    def _frames(self, observations: Any) -> Frames:
+        return to_frames(observations, self.observation_space, self.device)
+
+    def collect_rollouts(
+        self, env: VecEnv, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int
+    ) -> bool:
+        assert isinstance(rollout_buffer, WindowRolloutBuffer)
+        self.policy.set_training_mode(False)  # BatchNorm uses its running statistics, and dropout is off.
+        state = self._begin_rollout(rollout_buffer)
+        callback.on_rollout_start()
+        for n_steps in range(n_rollout_steps):  # noqa: B007 - callbacks read these locals, as they do in SB3
+            frames = self._frames(self._last_obs)
+            samples, values, log_probs, next_state = self._decide(frames, state)
+            actions = samples.cpu().numpy()
+            clipped_actions = self.policy.action_codec.to_env(samples)
+            new_obs, rewards, dones, infos = env.step(clipped_actions)
+            self.num_timesteps += env.num_envs
+
+            callback.update_locals(locals())
+            go_on = callback.on_step()
+            self._update_info_buffer(infos, dones)
+            rewards = rewards + self.gamma * self._values_after_truncation(dones, infos, next_state)
+            rollout_buffer.add_step(
+                frames,
+                state.previous_action,
+                state.started,
+                actions,
+                rewards,
+                self._last_episode_starts,
+                values,
+                log_probs,
+            )
+            self._last_obs, self._last_episode_starts = new_obs, dones  # type: ignore[assignment]
+            self._state = state = self._forget(next_state, dones)
+            if not go_on:
+                return False
+
+        with th.no_grad():
+            values, _ = self.policy.step_critic(self._frames(new_obs), state)
+        rollout_buffer.compute_returns_and_advantage(last_values=values, dones=dones)
+        record_episode_statistics(self)
+        callback.update_locals(locals())
+        callback.on_rollout_end()
+        return True
+
+    @th.no_grad()
+    def _begin_rollout(self, buffer: WindowRolloutBuffer) -> AgentState:
+        history = None if self._state is None else buffer.begin_rollout()
+        if history is None or self._state is None:
+            buffer.forget(self.policy.window)
+            return self.policy.initial_state(self.n_envs)
+        return self.policy.rebuild_state(history, self._state)
+
+    @th.no_grad()
+    def _decide(self, frames: Frames, state: AgentState) -> tuple[Tensor, Tensor, Tensor, AgentState]:
+        distribution, values, state = self.policy.step(frames, state)
+        if not math.isfinite(sum(part.sum() for part in (distribution.gaussian.mean, *distribution.logits))):
+            raise FloatingPointError(
+                f"The policy's output is not finite at step {self.num_timesteps:,}, so training has stopped. "
+                "Look for NaN or infinity in the observations, with SB3's VecCheckNan."
+            )
+        samples = distribution.sample()
+        return samples, values, distribution.log_prob(samples), self.policy.after_action(state, samples)
+
+    @th.no_grad()
+    def _values_after_truncation(self, dones: np.ndarray, infos: list[dict[str, Any]], state: AgentState) -> np.ndarray:
+        """For each truncated episode, the value of the window that ends in its last observation. 0 for other envs."""
+        values = np.zeros(self.n_envs, np.float32)
+        envs = [
+            env
+            for env in np.flatnonzero(dones)
+            if infos[env].get("TimeLimit.truncated") and "terminal_observation" in infos[env]
+        ]
+        if envs:
+            finals = [infos[env]["terminal_observation"] for env in envs]
+            stacked = (
+                {key: np.stack([final[key] for final in finals]) for key in finals[0]}
+                if isinstance(finals[0], dict)
+                else np.stack(finals)
+            )
+            final_values, _ = self.policy.step_critic(
+                self._frames(stacked), AgentState(*(part[envs] for part in state))
+            )
+            values[envs] = final_values.flatten().cpu().numpy()
+        return values
+
+    def _forget(self, state: AgentState, dones: np.ndarray) -> AgentState:
+        if self.forget_probability > 0:
+            dones = dones | (np.random.random(self.n_envs) < self.forget_probability)
+        return state.restarted(th.tensor(dones, device=self.device)) if dones.any() else state
+
+    def train(self) -> None:
+        self.policy.set_training_mode(True)
+        statistics = {name: buffer.clone() for name, buffer in self.policy.named_buffers()}
+        try:
+            logs = self._run_epochs()
+        except FloatingPointError:
+            for name, buffer in self.policy.named_buffers():  # BatchNorm has already seen the bad batch.
+                buffer.copy_(statistics[name])
+            raise
+        for name, values in logs.items():
+            self.logger.record(f"train/{name}", float(np.mean(values)))
+        self._record_training_state()
+
+    def _run_epochs(self) -> dict[str, list[float]]:
+        progress = max(self._current_progress_remaining, 0.0)
+        clip_range_vf = None if self.clip_range_vf is None else self.clip_range_vf(progress)  # type: ignore[operator]
+        compute_loss = PPOLoss(
+            self.clip_range(progress),
+            clip_range_vf,
+            self.max_log_ratio,
+            self.normalize_advantage,
+            self.ent_coef,
+            self.vf_coef,
+        )  # type: ignore[operator]
+        self.logger.record("train/clip_range", compute_loss.clip_range)
+        n_minibatches = self.n_epochs * math.ceil(self.n_steps * self.n_envs / self.batch_size)
+        logs: dict[str, list[float]] = defaultdict(list)
+        for _ in range(self.n_epochs):
+            self._n_updates += 1
+            for batch in self.rollout_buffer.minibatches(self.batch_size, self.minibatch_by == "agent"):
+                terms = compute_loss(*self.policy.replay(batch.history), batch)
+                for name, value in zip(terms, th.stack(list(terms.values())).tolist(), strict=True):
+                    logs[name].append(value)
+                if (
+                    self.target_kl is not None
+                    and logs["approx_kl"][-1] > 1.5 * self.target_kl
+                    and terms["loss"].isfinite()
+                ):
+                    return logs
+                self._schedule_learning_rate(share_of_update=len(logs["loss"]) / n_minibatches)
+                logs["grad_norm"].append(self._descend(terms["loss"]))
+        return logs
+
+    def _schedule_learning_rate(self, share_of_update: float) -> None:
+        """Set the rate for the next optimiser step. The cosine runs from the warm-up's end, by env steps."""
+        timesteps = self.num_timesteps - (1 - share_of_update) * self.n_steps * self.n_envs
+        warmup = (self.optimizer_steps + 1) / max(self.warmup_steps, 1)
+        if self.optimizer_steps < self.warmup_steps:
+            self._warmup_end_timesteps = timesteps
+        span = (self.decay_timesteps or self._total_timesteps) - self._warmup_end_timesteps
+        decay = (timesteps - self._warmup_end_timesteps) / span if span > 0 else 1.0
+        peak = self.lr_schedule(max(self._current_progress_remaining, 0.0))
+        update_learning_rate(self.policy.optimizer, warmup_cosine(peak, self.min_learning_rate, warmup, decay))
+
+    def _descend(self, loss: Tensor) -> float:
+        """Take one optimiser step, and return the norm that the gradient had before it was clipped."""
+        self.policy.optimizer.zero_grad()
+        loss.backward()
+        norm = th.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm).item()
+        if not math.isfinite(loss.item() + norm):
+            raise FloatingPointError(
+                f"The loss ({loss.item()}) or its gradient's norm ({norm}) is not finite at step {self.num_timesteps:,}. "
+                "Training has stopped with the last finite weights. Check the rewards, or lower the learning rate."
+            )
+        self.policy.optimizer.step()
+        self.optimizer_steps += 1
+        return norm
+
+    def _record_training_state(self) -> None:
+        buffer = self.rollout_buffer
+        self.logger.record(
+            "train/explained_variance", explained_variance(buffer.values.ravel(), buffer.returns.ravel())
+        )
+        self.logger.record("train/learning_rate", self.policy.optimizer.param_groups[0]["lr"])
+        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
+        if stds := self.policy.std.tolist():
+            self.logger.record("train/std", float(np.mean(stds)))
+        for axis, std in enumerate(stds):
+            self.logger.record(f"train/std_{axis}", std, exclude="stdout")

@@ -1,0 +1,20 @@
+"""The learning-rate schedule."""
+
+from __future__ import annotations
+
+import math
+
+
+def warmup_cosine(peak: float, floor: float | None, warmup: float, decay: float) -> float:
+    """A linear rise to ``peak``, then half a cosine down to ``floor``.
+
+    :param floor: None keeps the rate at its peak.
+    :param warmup: The share of the warm-up that is done.
+    :param decay: The share of the decay that is done.
+    """
+    if warmup < 1:
+        return peak * warmup
+    if floor is None:
+        return peak
+    floor = min(floor, peak)
+    return floor + (peak - floor) * (1 + math.cos(math.pi * min(max(decay, 0), 1))) / 2

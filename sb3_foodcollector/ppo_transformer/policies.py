@@ -1,0 +1,108 @@
+"""Policies with a transformer over a window of frames. Saved models pickle these classes by path."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gymnasium import spaces
+from stable_baselines3.common.type_aliases import Schedule
+
+from sb3_foodcollector.common.memory import Memory, WindowMemory
+from sb3_foodcollector.common.policies import MemoryPolicy
+from sb3_foodcollector.networks.transformer import TemporalTransformer
+from sb3_foodcollector.validation import check_choice, check_count, check_flag, check_number
+
+MAX_WINDOW = 1024
+MAX_WIDTH = 4096
+MAX_LAYERS = 48
+
+
+class TransformerPolicy(MemoryPolicy):
+    """Encodes each frame, attends over an agent's last frames, and pools the result.
+
+    :param window: Frames that the actor attends over. With 0 it has no transformer.
+    :param critic_window: The same for the critic. By default it is the actor's.
+    :param previous_action: Give each token the action that led to its frame. Nothing else shows an agent its speed.
+    :param width: Size of a token.
+    :param n_layers: Transformer layers.
+    :param n_heads: Attention heads. They must divide ``width``.
+    :param feedforward: Hidden size of each layer's MLP. By default twice the width.
+    :param dropout: Dropout in the layers. It is off while collecting, so any but 0 biases PPO's ratio.
+    :param norm_first: LayerNorm before each part of a layer instead of after it.
+    :param pooling: ``"last"`` or ``"mean"``.
+    :param kwargs: As for :class:`~sb3_foodcollector.common.policies.MemoryPolicy`.
+    """
+
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        action_space: spaces.Space,
+        lr_schedule: Schedule,
+        window: int = 4,
+        critic_window: int | None = None,
+        previous_action: bool = True,
+        width: int = 64,
+        n_layers: int = 1,
+        n_heads: int = 4,
+        feedforward: int | None = None,
+        dropout: float = 0.0,
+        norm_first: bool = True,
+        pooling: str = "last",
+        net_arch: list[int] | dict[str, list[int]] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        check_count("window", window, 0, MAX_WINDOW)
+        check_count("critic_window", critic_window or 0, 0, MAX_WINDOW)
+        check_flag("previous_action", previous_action)
+        check_count("width", width, 1, MAX_WIDTH)
+        check_count("n_layers", n_layers, 1, MAX_LAYERS)
+        check_choice(
+            f"n_heads, which must divide width={width},", n_heads, [n for n in range(1, width + 1) if width % n == 0]
+        )
+        feedforward = 2 * width if feedforward is None else feedforward
+        check_count("feedforward", feedforward, 1, 4 * MAX_WIDTH)
+        check_number("dropout", dropout, 0, 0.99)
+        check_flag("norm_first", norm_first)
+        check_choice("pooling", pooling, ("last", "mean"))
+        if kwargs.get("share_features_extractor") and critic_window not in (None, window):
+            raise ValueError("With share_features_extractor the critic uses the actor's window. Drop critic_window.")
+        self._memory_options = {"window": window, "critic_window": critic_window, "previous_action": previous_action}
+        self._transformer_options: dict[str, Any] = {
+            "width": width,
+            "n_layers": n_layers,
+            "n_heads": n_heads,
+            "feedforward": feedforward,
+            "dropout": dropout,
+            "norm_first": norm_first,
+            "pooling": pooling,
+        }
+        super().__init__(
+            observation_space, action_space, lr_schedule, net_arch=[64] if net_arch is None else net_arch, **kwargs
+        )
+
+    def make_memory(self, features_dim: int, for_critic: bool) -> Memory:
+        options = self._memory_options
+        window = options["critic_window" if for_critic and options["critic_window"] is not None else "window"]
+        if not window:
+            return Memory(features_dim)
+        action_size = self.action_codec.n_features if options["previous_action"] else 0
+        return WindowMemory(features_dim, action_size, TemporalTransformer(window, **self._transformer_options))
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | self._memory_options | self._transformer_options
+
+
+class MlpPolicy(TransformerPolicy):
+    """Each frame goes through one linear layer."""
+
+
+class CnnPolicy(TransformerPolicy):
+    """Each frame goes through a CoordConv-ResNet."""
+
+    default_extractor = "resnet"
+
+
+class MultiInputPolicy(TransformerPolicy):
+    """Each Dict observation goes through SB3's ``CombinedExtractor``."""
+
+    default_extractor = "combined"
