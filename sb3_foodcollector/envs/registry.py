@@ -1,22 +1,36 @@
-"""Our env ids, and the VecEnv that serves all the agents of each."""
+"""Our env ids, and the VecEnv that serves all the agents of each.
+
+The envs are imported when one is made, so that registering the ids needs neither torch nor the ``unity`` extra.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import gymnasium as gym
 
-from sb3_foodcollector.envs.adapter import AgentVecEnv
-from sb3_foodcollector.envs.food_collector import FoodCollectorVecEnv
 from sb3_foodcollector.envs.simulator.settings import MAX_AGENTS, Settings
-from sb3_foodcollector.validation import check_count
+from sb3_foodcollector.validation import check_count, check_flag
+
+if TYPE_CHECKING:
+    from sb3_foodcollector.envs.adapter import AgentVecEnv
 
 FOOD_COLLECTOR_ID = "FoodCollector-v0"
+UNITY_SCENE_ID = "UnityScene-v0"
 
 
 def make_food_collector(n_envs: int, seed: int | None = None, **options: Any) -> AgentVecEnv:
-    """``n_envs`` agents in whole arenas, or one agent alone. An ``n_arenas`` option overrides ``n_envs``."""
+    """``n_envs`` agents in whole arenas, or one agent alone. An ``n_arenas`` option overrides ``n_envs``.
+
+    With ``file_name`` or ``editor=True`` it is a Unity player instead, with all the agents that it has.
+    """
+    from sb3_foodcollector.envs.food_collector import FoodCollectorVecEnv
+
+    if _names_a_player(options):
+        options.pop("n_arenas", None)
+        return _make_player({"seed": seed, **options, "food_collector": True})
+    options = {name: value for name, value in options.items() if name not in ("file_name", "editor")}
     check_count("n_envs", n_envs, 1, MAX_AGENTS)
     if n_envs == 1:
         return FoodCollectorVecEnv(**{"seed": seed, **options, "n_arenas": 1, "agents_per_arena": 1})
@@ -33,9 +47,45 @@ def make_food_collector(n_envs: int, seed: int | None = None, **options: Any) ->
     return FoodCollectorVecEnv(**{"seed": seed, **options})
 
 
-VEC_ENV_MAKERS: dict[str, Callable[..., AgentVecEnv]] = {FOOD_COLLECTOR_ID: make_food_collector}
+def make_unity_scene(n_envs: int, seed: int | None = None, **options: Any) -> AgentVecEnv:
+    """All the agents of a player, whatever ``n_envs``. Observations are a Dict, so one policy suits any scene."""
+    if not _names_a_player(options):
+        raise ValueError(
+            f"{UNITY_SCENE_ID} needs a player. Give --env-kwargs file_name:\"'path/to/build'\", "
+            "or --env-kwargs editor:True for the Unity Editor."
+        )
+    return _make_player({"seed": seed, "dict_observations": True, "food_collector": False, **options})
+
+
+def _names_a_player(options: dict[str, Any]) -> bool:
+    editor, has_build = options.get("editor", False), options.get("file_name") is not None
+    check_flag("editor", editor)
+    if editor and has_build:
+        raise ValueError("Give either file_name, for a build, or editor=True, not both.")
+    return editor or has_build
+
+
+def _make_player(options: dict[str, Any]) -> AgentVecEnv:
+    from sb3_foodcollector.envs.unity import UnityVecEnv
+
+    options.pop("editor", None)
+    return UnityVecEnv(**options)
+
+
+def _refuse_single_agent(**options: Any) -> NoReturn:
+    raise ValueError(
+        f"{UNITY_SCENE_ID} serves all of a scene's agents at once, so it is not a Gymnasium env. "
+        "Use sb3_foodcollector.UnityVecEnv, or the zoo's commands."
+    )
+
+
+VEC_ENV_MAKERS: dict[str, Callable[..., AgentVecEnv]] = {
+    FOOD_COLLECTOR_ID: make_food_collector,
+    UNITY_SCENE_ID: make_unity_scene,
+}
 """Each takes ``(n_envs, seed, **env_kwargs)``. The env that it returns may have another number of agents."""
 
 
 def register_env_ids() -> None:
     gym.register(FOOD_COLLECTOR_ID, "sb3_foodcollector.envs.food_collector:FoodCollectorEnv")
+    gym.register(UNITY_SCENE_ID, f"{__name__}:_refuse_single_agent")
