@@ -1,15 +1,27 @@
 """Transformer agents for Unity's Food Collector, as a Stable-Baselines3 extension."""
 
+from importlib import import_module
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sb3_foodcollector.envs.food_collector import FoodCollectorVecEnv
 from sb3_foodcollector.envs.registry import register_env_ids
-from sb3_foodcollector.loading import load_model
-from sb3_foodcollector.ppo_transformer import PPOTransformer
+
+if TYPE_CHECKING:
+    from sb3_foodcollector.envs.food_collector import FoodCollectorVecEnv
+    from sb3_foodcollector.envs.unity import UnityVecEnv as UnityVecEnv
+    from sb3_foodcollector.loading import load_model
+    from sb3_foodcollector.ppo_transformer import PPOTransformer
 
 __all__ = ["FoodCollectorVecEnv", "PPOTransformer", "load_model", "register"]
 __version__ = version("sb3_foodcollector")
+
+# These are imported on first use, because torch takes seconds to load and UnityVecEnv needs an extra.
+_MODULES = {
+    "FoodCollectorVecEnv": "envs.food_collector",
+    "UnityVecEnv": "envs.unity",
+    "PPOTransformer": "ppo_transformer",
+    "load_model": "loading",
+}
 
 register_env_ids()
 
@@ -22,8 +34,10 @@ def register() -> None:
 
 
 def __getattr__(name: str) -> Any:
-    if name == "UnityVecEnv":  # It needs the unity extra.
-        from sb3_foodcollector.envs.unity import UnityVecEnv
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
-        return UnityVecEnv
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_MODULES})

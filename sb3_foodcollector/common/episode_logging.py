@@ -29,4 +29,4 @@ def record_episode_statistics(model: BaseAlgorithm) -> None:
                 )
     if model.env is not None and model.env.has_attr("drain_statistics"):
         for name, value in model.env.env_method("drain_statistics", indices=0)[0].items():
-            model.logger.record(name, value)
+            model.logger.record(name, value, exclude=("stdout", "log"))  # SB3's table can't take long names.

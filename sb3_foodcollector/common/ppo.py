@@ -105,7 +105,9 @@ class MemoryPPO(SelfDescribingModel, PPO):
             self.optimizer_steps, self._warmup_end_timesteps = 0, 0.0
         if reset_num_timesteps or self._last_obs is None:  # SB3 is about to reset the env.
             self._state = None
-        return super()._setup_learn(total_timesteps, callback, reset_num_timesteps, *args, **kwargs)
+        setup = super()._setup_learn(total_timesteps, callback, reset_num_timesteps, *args, **kwargs)
+        self.tensorboard_run = self.logger.dir if self.tensorboard_log else None  # For a resumed run to write to.
+        return setup
 
     def _frames(self, observations: Any) -> Frames:
         return to_frames(observations, self.observation_space, self.device)

@@ -16,25 +16,36 @@ def sinusoidal_positions(length: int, width: int) -> Tensor:
 
 
 class SelfAttention(nn.Module):
+    heads: Tensor
+
     def __init__(self, width: int, n_heads: int, dropout: float) -> None:
         super().__init__()
         self.n_heads, self.head_width = n_heads, width // n_heads
         self.query, self.key, self.value, self.output = (nn.Linear(width, width) for _ in range(4))
-        self.softmax = nn.Softmax(dim=-1)  # A module, so that a forward hook can read the attention weights.
         self.dropout = nn.Dropout(dropout)
+        # Shape (n_heads, width): 1 where a column belongs to a head.
+        self.register_buffer("heads", th.eye(n_heads).repeat_interleave(self.head_width, dim=1), persistent=False)
 
     def forward(self, tokens: Tensor, n_queries: int) -> Tensor:
         """The result for the last ``n_queries`` of ``tokens``, which has shape (batch, length, width)."""
-        length = int(tokens.shape[1])
-        if length == 1 and self.dropout.p == 0:  # The only weight is 1, whatever the query and the key.
-            return self.output(self.value(tokens))
-        queries = self._split_heads(self.query(tokens[:, length - n_queries :]), n_queries)
-        keys, values = self._split_heads(self.key(tokens), length), self._split_heads(self.value(tokens), length)
-        weights = self.dropout(self.softmax(queries @ keys.transpose(2, 3) / math.sqrt(self.head_width)))
-        return self.output((weights @ values).transpose(1, 2).reshape(-1, n_queries, self.n_heads * self.head_width))
+        values = self.value(tokens)
+        if int(tokens.shape[1]) == 1 and self.dropout.p == 0:  # The only weight is 1, whatever the query and the key.
+            return self.output(values)
+        weights = self.dropout(self.weights(tokens, n_queries))
+        if n_queries == 1:
+            return self.output((weights[:, :, 0].transpose(1, 2) @ self.heads * values).sum(dim=1, keepdim=True))
+        return self.output((weights @ self._split_heads(values)).transpose(1, 2).flatten(2))
 
-    def _split_heads(self, tokens: Tensor, length: int) -> Tensor:
-        return tokens.reshape(-1, length, self.n_heads, self.head_width).transpose(1, 2)
+    def weights(self, tokens: Tensor, n_queries: int) -> Tensor:
+        """How much each query attends to each token, with shape (batch, heads, n_queries, length)."""
+        queries = self.query(tokens[:, int(tokens.shape[1]) - n_queries :]) / math.sqrt(self.head_width)
+        keys = self.key(tokens)
+        if n_queries == 1:  # One large product is several times faster on a CPU than a batch of tiny ones.
+            return ((queries * keys) @ self.heads.T).softmax(dim=1).transpose(1, 2)[:, :, None]
+        return (self._split_heads(queries) @ self._split_heads(keys).transpose(2, 3)).softmax(dim=-1)
+
+    def _split_heads(self, tokens: Tensor) -> Tensor:
+        return tokens.reshape(-1, int(tokens.shape[1]), self.n_heads, self.head_width).transpose(1, 2)
 
 
 class TransformerLayer(nn.Module):

@@ -1,0 +1,14 @@
+# Stock SB3 PPO. This is the baseline that docs/results.md compares with, and it says how it was tuned.
+FoodCollector-v0:
+  policy: CnnPolicy
+  n_timesteps: !!float 2e6
+  n_envs: 60
+  n_steps: 32
+  batch_size: 240
+  n_epochs: 3
+  gamma: 0.97
+  gae_lambda: 0.9
+  ent_coef: 0.001
+  learning_rate: 0.0005
+  policy_kwargs:
+    normalize_images: false

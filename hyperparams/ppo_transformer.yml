@@ -1,0 +1,38 @@
+FoodCollector-v0:
+  policy: CnnPolicy
+  n_timesteps: !!float 3.6e6
+  n_envs: 120
+  n_steps: 32
+  batch_size: 960
+  minibatch_by: agent
+  n_epochs: 2
+  gamma: 0.97
+  gae_lambda: 0.9
+  ent_coef: 0.001
+  learning_rate: 0.003
+  min_learning_rate: 0.00002
+  warmup_steps: 40
+  policy_kwargs:
+    window: 4
+    features_extractor_kwargs:
+      channels: [32]
+      features_dim: 64
+
+# Needs --gym-packages popgym. The answer is the observation of three steps ago, so a window of 4 is the least.
+popgym-RepeatPreviousEasy-v0:
+  policy: MlpPolicy
+  n_timesteps: 40000
+  n_envs: 16
+  n_steps: 32
+  batch_size: 128
+  gamma: 0.5
+  learning_rate: 0.002
+  policy_kwargs:
+    window: 4
+
+# Any other env with vector observations.
+default:
+  policy: MlpPolicy
+  n_timesteps: 100000
+  n_envs: 8
+  n_steps: 64

@@ -1,0 +1,1 @@
+"""Scores, behaviour and comparisons of trained models."""

@@ -1,0 +1,52 @@
+"""Keeps a recent model on disk, and turns Ctrl-C and SIGTERM into an orderly stop."""
+
+from __future__ import annotations
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from stable_baselines3.common.callbacks import BaseCallback
+
+CHECKPOINT_SECONDS = 30.0
+_LARGEST_SHARE_OF_TIME = 0.02
+
+
+class SafetyCallback(BaseCallback):
+    """Calls ``save`` between rollouts now and then, and stops training at the first step after a signal."""
+
+    def __init__(self, save: Callable[[], None]) -> None:
+        super().__init__()
+        self._save = save
+        self._next_save = time.monotonic() + CHECKPOINT_SECONDS
+        self.signal: int | None = None
+
+    def _on_rollout_start(self) -> None:
+        if (start := time.monotonic()) >= self._next_save:
+            self._save()
+            self._next_save = start + max(CHECKPOINT_SECONDS, (time.monotonic() - start) / _LARGEST_SHARE_OF_TIME)
+
+    def _on_step(self) -> bool:
+        return self.signal is None
+
+    @contextmanager
+    def catching_signals(self) -> Iterator[None]:
+        """The first signal lets the update in hand finish. A second one interrupts it."""
+
+        def handle(number: int, frame: Any) -> None:
+            if self.signal is not None:
+                raise KeyboardInterrupt
+            self.signal = number
+
+        in_main_thread = threading.current_thread() is threading.main_thread()  # No other may set handlers.
+        previous = {
+            number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread
+        }
+        try:
+            yield
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)
