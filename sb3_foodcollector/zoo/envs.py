@@ -14,6 +14,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
 from sb3_foodcollector.envs.registry import FOOD_COLLECTOR_ID, VEC_ENV_MAKERS
+from sb3_foodcollector.envs.wrappers import with_behaviour_figures
 
 
 class MonitorFile(VecEnvWrapper):
@@ -75,6 +76,8 @@ def make_vec_env(make_env: Any, n_envs: int = 1, **options: Any) -> VecEnv:
         print(
             "With one env, the agent is alone in its arena and scores more than in company. --n-envs 3 fills an arena."
         )
+    if spec.id == FOOD_COLLECTOR_ID:
+        env = with_behaviour_figures(env)
     if options.get("monitor_dir"):
         keywords = (options.get("monitor_kwargs") or {}).get("info_keywords", ())
         env = MonitorFile(env, options["monitor_dir"], spec.id, keywords)

@@ -21,17 +21,17 @@ _HALF_SPAN = 52.0
 _PIXELS_PER_METRE = PICTURE_SIZE / (2 * _HALF_SPAN)
 
 
-def _pixel(x: float, z: float) -> tuple[float, float]:
+def to_pixel(x: float, z: float) -> tuple[float, float]:
     return (_HALF_SPAN + x) * _PIXELS_PER_METRE, (_HALF_SPAN - z) * _PIXELS_PER_METRE
 
 
 def _square(x: float, z: float, half: float) -> list[tuple[float, float]]:
-    return [_pixel(x - half, z + half), _pixel(x + half, z - half)]
+    return [to_pixel(x - half, z + half), to_pixel(x + half, z - half)]
 
 
 def _from_agent(agent: np.void, right: float, ahead: float) -> tuple[float, float]:
     sin, cos = agent["sin"], agent["cos"]
-    return _pixel(agent["x"] + right * cos + ahead * sin, agent["z"] - right * sin + ahead * cos)
+    return to_pixel(agent["x"] + right * cos + ahead * sin, agent["z"] - right * sin + ahead * cos)
 
 
 def draw_arena(agents: np.ndarray, pellets: np.ndarray, laser_length: float) -> np.ndarray:

@@ -88,6 +88,7 @@ def _fire(shooter: Record, agents: np.ndarray, pellets: np.ndarray) -> None:
         if _laser_travel(shooter, pellet, PELLET_RADIUS) < nearest:
             return
     agents[target].frozen_ticks = scene.FREEZE_TICKS + 1
+    shooter.freezes += 1
 
 
 @inlined
@@ -136,6 +137,18 @@ def _stop_if_resting_or_lost(pellet: Record) -> None:
     if (slow and abs(pellet.y - scene.FLOOR - PELLET_RADIUS) < CONTACT_GAP) or pellet.y < _LOST_BELOW:
         pellet.vx = pellet.vy = pellet.vz = pellet.spin_x = pellet.spin_y = pellet.spin_z = 0.0
         pellet.moving = False
+
+
+@inlined
+def _count_behaviour(agent: Record) -> None:
+    frozen = agent.frozen_ticks > 0
+    at_wall = max(abs(agent.x), abs(agent.z)) + agent.half_size > scene.WALL_FACE - scene.PINNED_WITHIN
+    pinned = at_wall and not frozen and agent.vx**2 + agent.vz**2 < scene.PINNED_BELOW_SPEED**2
+    agent.shots += agent.firing
+    agent.frozen += frozen
+    agent.pinned += pinned
+    agent.pinned_spell = agent.pinned_spell + 1 if pinned else 0
+    agent.longest_pinned_spell = max(agent.longest_pinned_spell, agent.pinned_spell)
 
 
 @compiled
@@ -225,4 +238,5 @@ def play_decision(
             _stop_if_resting_or_lost(pellet)
         for index, agent in enumerate(agents):
             rewards[arena, index] += agent.food - agent.poison
+            _count_behaviour(agent)
     return rewards

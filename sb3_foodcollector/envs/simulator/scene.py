@@ -58,7 +58,11 @@ PELLET_RECORD = np.dtype(
     align=True,
 )
 
-EPISODE_TOTALS = ("food", "poison")
+PINNED_WITHIN = 1.0
+PINNED_BELOW_SPEED = 1.0
+
+# All but the first three count decisions.
+EPISODE_TOTALS = ("food", "poison", "freezes", "shots", "frozen", "pinned", "pinned_spell", "longest_pinned_spell")
 
 AGENT_RECORD = np.dtype(
     [

@@ -9,6 +9,7 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import tile_images
 
 from sb3_foodcollector.envs.agent_group import AgentGroup, GroupStep
+from sb3_foodcollector.envs.behaviour import behaviour_figures
 from sb3_foodcollector.envs.simulator import rules, scene, sensor
 from sb3_foodcollector.envs.simulator.render import draw_arena
 from sb3_foodcollector.envs.simulator.settings import MAX_AGENTS, Settings
@@ -85,7 +86,8 @@ class Simulator(AgentGroup):
         return self.decisions >= self.settings.episode_length
 
     def episode_totals(self) -> dict[str, np.ndarray]:
-        return {name: self.agents[name].flatten() for name in scene.EPISODE_TOTALS}
+        totals = {name: self.agents[name].flatten() for name in scene.EPISODE_TOTALS}
+        return behaviour_figures(totals, self.decisions)
 
     def step(self, actions: np.ndarray) -> GroupStep:
         rewards = self.advance(actions)

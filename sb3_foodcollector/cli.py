@@ -1,0 +1,137 @@
+"""``sb3-foodcollector``: what the zoo's commands lack. Each command imports what it needs, so that help is instant."""
+
+from __future__ import annotations
+
+import argparse
+import ast
+import json
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sb3_foodcollector import __version__
+
+_PLAYER_HELP = "a saved model, an ONNX file, 'random' or 'greedy'"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="sb3-foodcollector",
+        description="Train with: python -m rl_zoo3.train --algo ppo_transformer --env FoodCollector-v0",
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    subparsers = parser.add_subparsers(dest="command", required=True)
+    for name, (summary, add_arguments, run) in _COMMANDS.items():
+        command = subparsers.add_parser(name, help=summary, description=summary)
+        add_arguments(command)
+        command.set_defaults(run=run)
+    args = parser.parse_args(argv)
+    try:
+        return args.run(args)
+    except (ValueError, OSError, ModuleNotFoundError, RuntimeError) as error:
+        print(f"sb3-foodcollector {args.command}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _env_option(text: str) -> tuple[str, Any]:
+    """``name:value`` as in the zoo, except that a value that is no Python literal, such as a path, is taken as text."""
+    name, colon, value = text.partition(":")
+    if not colon:
+        raise argparse.ArgumentTypeError(f"'{text}' must have the form name:value, such as agents_per_arena:5")
+    if name == "file_name":  # Never as a literal, in which a backslash would be an escape.
+        return name, value.strip("'\"")
+    try:
+        return name, ast.literal_eval(value)
+    except (ValueError, SyntaxError):
+        return name, value
+
+
+def _add_play_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=_PLAYER_HELP)
+    parser.add_argument(
+        "--against", nargs="+", default=[], metavar="MODEL", help="players for the other seats of each arena"
+    )
+    parser.add_argument("--seed", type=int, default=42, help="default: %(default)s")
+    parser.add_argument("--stochastic", action="store_true", help="sample the actions")
+    parser.add_argument(
+        "--env-kwargs",
+        nargs="+",
+        type=_env_option,
+        default=[],
+        metavar="NAME:VALUE",
+        help="env options, such as agents_per_arena:5",
+    )
+
+
+def _play_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {"seed": args.seed, "against": args.against, "deterministic": not args.stochastic} | dict(args.env_kwargs)
+
+
+def _add_evaluate_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_play_arguments(parser)
+    parser.add_argument("--episodes", type=int, default=20, help="default: %(default)s")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def _evaluate(args: argparse.Namespace) -> int:
+    from sb3_foodcollector.evaluation.protocol import evaluate
+    from sb3_foodcollector.evaluation.tables import print_evaluation
+
+    evaluation = evaluate(args.model, **{"episodes": args.episodes} | _play_options(args))
+    if args.json:
+        print(json.dumps(evaluation.to_json()))
+    else:
+        print_evaluation(evaluation)
+    return 0
+
+
+def _add_record_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_play_arguments(parser)
+    parser.add_argument("out", metavar="OUT", help="a .gif or .mp4 file to write")
+    parser.add_argument("--steps", type=int, default=300, help="decisions, 10 to a second (default: %(default)s)")
+
+
+def _record(args: argparse.Namespace) -> int:
+    from sb3_foodcollector.evaluation.video import record
+
+    record(args.model, args.out, **{"steps": args.steps} | _play_options(args))
+    print(f"Wrote {args.out}")
+    return 0
+
+
+def _add_export_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a saved model")
+    parser.add_argument("out", metavar="OUT.onnx")
+
+
+def _export(args: argparse.Namespace) -> int:
+    from sb3_foodcollector.export import export_onnx
+
+    export_onnx(args.model, args.out)
+    print(f"Wrote {args.out}")
+    return 0
+
+
+def _add_check_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("player", metavar="PLAYER", help="a Unity build, or 'editor'")
+    parser.add_argument("--behavior", help="the behaviour to look at, if there are several")
+
+
+def _check(args: argparse.Namespace) -> int:
+    from sb3_foodcollector.envs.unity.check import check_player
+
+    return 0 if check_player(None if args.player == "editor" else args.player, args.behavior) else 1
+
+
+_COMMANDS: dict[str, tuple[str, Callable[[argparse.ArgumentParser], None], Callable[[argparse.Namespace], int]]] = {
+    "evaluate": ("Score a model by the study's protocol.", _add_evaluate_arguments, _evaluate),
+    "record": ("Write a GIF or MP4 of a model playing.", _add_record_arguments, _record),
+    "export": ("Write a model as an ONNX file for Unity.", _add_export_arguments, _export),
+    "check": (
+        "Describe a Unity player, and compare a Food Collector one with the simulator.",
+        _add_check_arguments,
+        _check,
+    ),
+}

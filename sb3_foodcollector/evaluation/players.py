@@ -1,0 +1,163 @@
+"""Whatever can take a seat in an arena: a saved model, an ONNX file or a built-in baseline."""
+
+from __future__ import annotations
+
+import pickle
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.vec_env import VecNormalize
+
+from sb3_foodcollector.common.saving import find_model_file
+from sb3_foodcollector.envs.registry import FOOD_COLLECTOR_ID
+from sb3_foodcollector.envs.simulator import scene
+from sb3_foodcollector.loading import load_model
+
+VIEW_SHAPE = (len(scene.CHANNELS), scene.GRID, scene.GRID)
+
+
+class Player(ABC):
+    """Plays a batch of Food Collector agents, and keeps their memory."""
+
+    name: str
+    deterministic = True
+    turn_mode = "sign"
+
+    @abstractmethod
+    def act(self, views: np.ndarray, episode_start: np.ndarray) -> np.ndarray:
+        """Actions with or without the laser's column."""
+
+
+class RandomPlayer(Player):
+    name, deterministic = "random", False
+
+    def __init__(self, seed: int) -> None:
+        self._random = np.random.default_rng(seed)
+
+    def act(self, views: np.ndarray, episode_start: np.ndarray) -> np.ndarray:
+        return self._random.uniform(-1, 1, (len(views), 4))
+
+
+class GreedyPlayer(Player):
+    """Heads for the nearest food in view. With none, it goes straight on and turns away from walls. It never fires."""
+
+    name = "greedy"
+
+    def __init__(self) -> None:
+        offsets = np.arange(scene.GRID) - (scene.GRID - 1) / 2
+        self._right, self._ahead = (axis.ravel() for axis in np.meshgrid(-offsets, offsets, indexing="ij"))
+        self._nearness = (1 / np.hypot(self._right, self._ahead)).astype(np.float32)
+        self._in_the_way = (np.abs(self._right) < 3) & (self._ahead > 0) & (self._ahead < 10)
+
+    def act(self, views: np.ndarray, episode_start: np.ndarray) -> np.ndarray:
+        cells = views.reshape(*views.shape[:2], -1)
+        target = (cells[:, scene.FOOD] * self._nearness).argmax(axis=1)
+        ahead, right = self._ahead[target] * self._nearness[target], self._right[target] * self._nearness[target]
+        chase = np.stack([0.6 * ahead, 0.6 * right, -np.sign(right) * (ahead < 0.9)], axis=1)
+        blocked = cells[:, scene.WALL, self._in_the_way].any(axis=1)
+        search = np.stack([np.where(blocked, 0.0, 1.0), np.zeros(len(views)), blocked], axis=1)
+        return np.where(cells[:, scene.FOOD].any(axis=1, keepdims=True), chase, search)
+
+
+class ModelPlayer(Player):
+    def __init__(self, source: BaseAlgorithm | str | Path, deterministic: bool) -> None:
+        self.model = source if isinstance(source, BaseAlgorithm) else load_model(source)
+        self.name = type(source).__name__ if isinstance(source, BaseAlgorithm) else str(source)
+        self.deterministic = deterministic
+        _check_shapes(self.name, self.model.observation_space.shape, self.model.action_space.shape)
+        self.turn_mode = (getattr(self.model, "env_settings", None) or {}).get("turn_mode", "sign")
+        self._normalizer = self.model.get_vec_normalize_env()
+        # A model that was trained behind VecNormalize last saw floats, and is useless without those statistics.
+        if self._normalizer is None and getattr(self.model._last_obs, "dtype", None) not in (
+            None,
+            self.model.observation_space.dtype,
+        ):
+            self._normalizer = _read_normalizer(self.name)
+        self._state: Any = None
+
+    def act(self, views: np.ndarray, episode_start: np.ndarray) -> np.ndarray:
+        observations = views if self._normalizer is None else self._normalizer.normalize_obs(views)
+        actions, self._state = self.model.predict(observations, self._state, episode_start, self.deterministic)
+        return actions
+
+
+class OnnxPlayer(Player):
+    """Runs a policy file as a Unity player would. Files from before ML-Agents 2.0 can only sample their actions."""
+
+    def __init__(self, path: str | Path, deterministic: bool, seed: int) -> None:
+        try:
+            import onnxruntime
+        except ModuleNotFoundError:
+            raise ModuleNotFoundError("Playing an ONNX file needs onnxruntime: pip install onnxruntime") from None
+        self.name = str(path)
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level, options.intra_op_num_threads = 3, 1
+        onnxruntime.set_seed(seed)
+        content = Path(path).read_bytes()
+        try:
+            self._session = onnxruntime.InferenceSession(content, options)
+        except Exception as error:  # onnxruntime's errors share no narrower class.
+            raise ValueError(f"'{path}' is cut off or is not an ONNX model. Export it again. ({error})") from None
+        self._inputs = {node.name: node.shape for node in self._session.get_inputs()}
+        self._outputs = [node.name for node in self._session.get_outputs()]
+        self._view_input = "obs_0" if "obs_0" in self._inputs else "visual_observation_0"
+        if "continuous_actions" not in self._outputs or set(self._inputs) - {
+            self._view_input,
+            "action_masks",
+            "recurrent_in",
+        }:
+            raise ValueError(
+                f"'{path}' is not a Food Collector policy in Unity's form. Make one with sb3-foodcollector export."
+            )
+        _check_shapes(self.name, tuple(self._inputs[self._view_input][1:]), (3,))
+        self.deterministic = deterministic and "deterministic_continuous_actions" in self._outputs
+        self._random = np.random.default_rng(seed)
+        self._memory = np.zeros((1, 1, self._inputs.get("recurrent_in", [0])[-1]))
+
+    def act(self, views: np.ndarray, episode_start: np.ndarray) -> np.ndarray:
+        feed = {
+            self._view_input: views,
+            "action_masks": np.ones((len(views), 2)),
+            "recurrent_in": self._memory * ~episode_start[:, None, None],
+        }
+        outputs = self._session.run(None, {name: feed[name].astype(np.float32) for name in self._inputs})
+        result = dict(zip(self._outputs, outputs, strict=True))
+        self._memory = result.get("recurrent_out", self._memory)
+        prefix = "deterministic_" if self.deterministic else ""
+        fire = result.get(f"{prefix}discrete_actions", np.zeros((len(views), 0)))
+        if fire.shape[1] == 2:  # Log-probabilities.
+            fire = self._random.random((len(views), 1)) < np.exp(fire[:, 1:])
+        return np.hstack([result[f"{prefix}continuous_actions"], fire])
+
+
+PlayerSource = BaseAlgorithm | str | Path
+
+
+def make_player(source: PlayerSource, deterministic: bool, seed: int) -> Player:
+    """``source`` is ``"random"``, ``"greedy"``, a model, or the path of a model or an ONNX file."""
+    if source == "random":
+        return RandomPlayer(seed)
+    if source == "greedy":
+        return GreedyPlayer()
+    if not isinstance(source, BaseAlgorithm) and Path(source).suffix.lower() == ".onnx":
+        return OnnxPlayer(source, deterministic, seed)
+    return ModelPlayer(source, deterministic)
+
+
+def _check_shapes(name: str, observation_shape: tuple[int, ...] | None, action_shape: tuple[int, ...] | None) -> None:
+    if observation_shape != VIEW_SHAPE or action_shape not in ((3,), (4,)):
+        raise ValueError(
+            f"'{name}' takes observations of shape {observation_shape} and gives actions of shape {action_shape}, but Food "
+            f"Collector's are {VIEW_SHAPE} and (4,) or (3,). Use a model that was trained on {FOOD_COLLECTOR_ID}."
+        )
+
+
+def _read_normalizer(model_path: str) -> VecNormalize:
+    folder = find_model_file(model_path).parent
+    for path in (folder / FOOD_COLLECTOR_ID / "vecnormalize.pkl", folder / "vecnormalize.pkl"):
+        if path.is_file():
+            return pickle.loads(path.read_bytes())
+    raise FileNotFoundError(f"'{model_path}' was trained on normalised views. Put its vecnormalize.pkl in '{folder}'.")
