@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from sb3_foodcollector.envs.unity.vec_env import UnityVecEnv
 
 if find_spec("mlagents_envs") is None:
-    raise ModuleNotFoundError('Unity players need the unity extra. Run: pip install "sb3_foodcollector[unity]"')
+    raise ModuleNotFoundError('This needs the unity extra. Run: pip install "sb3_foodcollector[unity]"')
 
 __all__ = ["UnityError", "UnityVecEnv"]
 

@@ -36,6 +36,18 @@ def read_layout(brain: Any) -> ActionLayout:
     return ActionLayout(branches=sizes)
 
 
+def first_allowed(choices: Sequence[int], forbidden: list[bool], branches: Sequence[int]) -> Sequence[int]:
+    """``choices``, with its branch's first allowed choice in place of each that is forbidden."""
+    if True not in forbidden:
+        return choices
+    permitted, start = [], 0
+    for choice, size in zip(choices, branches, strict=True):
+        branch = forbidden[start : start + size]
+        permitted.append(branch.index(False) if branch[choice] and False in branch else choice)
+        start += size
+    return permitted
+
+
 class Behavior:
     """
     :param brain: Its brain parameters.
@@ -64,7 +76,8 @@ class Behavior:
             observation_name(index): sensor.space for index, sensor in enumerate(self.sensors)
         }
         if self.layout.branches:
-            entries[ACTION_MASK_KEY] = spaces.Box(0, 1, (sum(self.layout.branches),), np.float32)
+            # Not a Box, which VecNormalize would silently normalise.
+            entries[ACTION_MASK_KEY] = spaces.MultiBinary(sum(self.layout.branches))
         elif len(entries) == 1 and not always_dict:
             return self.sensors[0].space
         return spaces.Dict(entries)
@@ -81,7 +94,7 @@ class Behavior:
             return arrays[0]
         entries = {observation_name(index): array for index, array in enumerate(arrays)}
         if self.layout.branches:
-            entries[ACTION_MASK_KEY] = self.allowed(reports).astype(np.float32)
+            entries[ACTION_MASK_KEY] = self.allowed(reports).astype(np.int8)
         return entries
 
     def allowed(self, reports: Sequence[Any]) -> np.ndarray:
@@ -101,15 +114,3 @@ class Behavior:
             if (choices != rows).any() or (choices < 0).any() or (choices >= self.layout.branches).any():
                 raise ValueError(f"Actions must be choices of {self.action_space}, not {actions.tolist()}.")
         return list(map(Action, continuous.tolist(), choices.tolist()))
-
-    def permitted(self, action: Action, report: Any) -> Action:
-        """``action``, with the first allowed choice in place of each that the agent's mask forbids."""
-        forbidden = report.action_mask[:]
-        if True not in forbidden:
-            return action
-        choices, start = [], 0
-        for choice, size in zip(action.discrete, self.layout.branches, strict=True):
-            branch = forbidden[start : start + size]
-            choices.append(branch.index(False) if branch[choice] and False in branch else choice)
-            start += size
-        return Action(action.continuous, choices)

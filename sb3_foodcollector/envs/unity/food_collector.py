@@ -24,6 +24,14 @@ def has_food_collector_spaces(behavior: Behavior) -> bool:
     return shapes == [views.shape] and behavior.layout == replace(actions.layout, sign_axes=())
 
 
+def is_food_collector(name: str, behavior: Behavior) -> bool:
+    return name.startswith(BEHAVIOR) and has_food_collector_spaces(behavior)
+
+
+def read_views(behavior: Behavior, reports: Sequence[Any]) -> np.ndarray:
+    return (behavior.read_sensors(reports)[0] > 0).view(np.uint8)
+
+
 def parameters_for(settings: Settings) -> dict[str, float]:
     """The environment parameters that give a player these settings. Refuses those that it cannot be given."""
     for name in ("n_food", "n_poison"):
@@ -78,4 +86,4 @@ class FoodCollectorGroup(UnityGroup):
         return GroupStep(self.reset(), step.rewards, step.terminated, ~step.terminated, final)
 
     def _observe(self, reports: Sequence[Any]) -> np.ndarray:
-        return (self.behavior.read_sensors(reports)[0] > 0).view(np.uint8)
+        return read_views(self.behavior, reports)

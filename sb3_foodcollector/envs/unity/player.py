@@ -10,7 +10,7 @@ from importlib.metadata import version
 from typing import Any, NoReturn
 
 from sb3_foodcollector.envs.unity import UnityError, protocol
-from sb3_foodcollector.envs.unity.behavior import Action, Behavior
+from sb3_foodcollector.envs.unity.behavior import Action, Behavior, first_allowed
 from sb3_foodcollector.envs.unity.build import Process, find_executable
 from sb3_foodcollector.envs.unity.connection import Connection
 from sb3_foodcollector.envs.unity.options import Options
@@ -120,8 +120,9 @@ class Player:
         for name in self.reports:
             behavior, reports = self.behaviors[name], self.asking(name)
             add = message.unity_input.rl_input.agent_actions[name].value.add
-            for action, report in zip(actions.get(name, [behavior.idle] * len(reports)), reports, strict=True):
-                continuous, discrete = behavior.permitted(action, report)
+            answers = actions.get(name, [behavior.idle] * len(reports))
+            for (continuous, wishes), report in zip(answers, reports, strict=True):
+                discrete = first_allowed(wishes, report.action_mask[:], behavior.layout.branches)
                 add(
                     continuous_actions=continuous,
                     discrete_actions=discrete,

@@ -53,8 +53,7 @@ class UnityVecEnv(AgentVecEnv):
         players = Players(replace(launch, environment_parameters=parameters), seed)
         session = players.sessions[0]
         if food_collector is None:
-            named = session.name.startswith(food.BEHAVIOR)
-            food_collector = bool(rules) or (named and food.has_food_collector_spaces(session.behavior))
+            food_collector = bool(rules) or food.is_food_collector(session.name, session.behavior)
         try:
             super().__init__(food.FoodCollectorGroup(players, settings) if food_collector else UnityGroup(players))
         except BaseException:

@@ -1,0 +1,119 @@
+"""Each kind of policy as one traceable decision, made only of operators that Unity has."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch as th
+from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
+from stable_baselines3.common.policies import ActorCriticPolicy, BaseModel, BasePolicy
+from stable_baselines3.sac.policies import SACPolicy
+from torch import Tensor, nn
+from torch.distributions import Normal
+
+from sb3_foodcollector.common.policies import AgentState, MemoryPolicy
+from sb3_foodcollector.spaces import ActionLayout
+
+_FORBIDDEN_LOGIT = -1e8
+
+
+class Decision(NamedTuple):
+    """``continuous`` is as the env gets it, and ``choices`` has a column of floats for each branch."""
+
+    continuous: Tensor | None
+    choices: list[Tensor]
+    memory: Tensor | None = None
+
+
+class Actor(nn.Module):
+    """``forward(observations, allowed, memory, sampled)`` gives a :class:`Decision`. Subclass it for a new policy."""
+
+    memory_size = 0
+
+    def __init__(self, policy: Any) -> None:
+        super().__init__()
+        self.policy = policy
+        self.layout = ActionLayout.of(policy.action_space)
+
+
+class MemoryActor(Actor):
+    def __init__(self, policy: MemoryPolicy) -> None:
+        super().__init__(policy)
+        self.memory_size = policy.memory_size
+
+    def forward(self, observations: Any, allowed: Tensor, memory: Tensor, sampled: bool) -> Decision:
+        codec = self.policy.action_codec
+        split = 1 + codec.n_features
+        state = AgentState(memory[:, :1], memory[:, 1:split], memory[:, split:], memory[:, :0])
+        distribution, _, state = self.policy.step_actor(observations, state)
+        axes = [_draw(distribution.gaussian, sampled)] if self.layout.continuous else []
+        choices = [_choose(logits, sampled) for logits in distribution.logits]
+        samples = th.cat(axes + choices, dim=1)
+        state = self.policy.after_action(state, samples)
+        parts = [state.started, state.previous_action] + [state.actor] * (self.memory_size > split)
+        return Decision(codec.continuous(samples) if axes else None, choices, th.cat(parts, dim=1))
+
+
+class GaussianActor(Actor):
+    """Stock PPO or SAC on a Box. The entries of a ``HybridBox`` that stand for choices are cut into their bins."""
+
+    def forward(self, observations: Any, allowed: Tensor, memory: None, sampled: bool) -> Decision:
+        policy = self.policy
+        if isinstance(policy, SACPolicy):
+            mean, log_std, extra = policy.actor.get_action_dist_params(observations)
+            distribution = policy.actor.action_dist.proba_distribution(mean, log_std, **extra)
+        else:
+            distribution = policy.get_distribution(observations)
+        actions = _draw(distribution.distribution, sampled)
+        low, high = (actions.new_tensor(bound.ravel()) for bound in (policy.action_space.low, policy.action_space.high))
+        if policy.squash_output:
+            actions = low + (actions.tanh() + 1) / 2 * (high - low)
+        actions = th.min(th.max(actions, low), high)
+        choices = [
+            (((actions[:, column : column + 1] + 1) / 2 * size).ceil() - 1).relu()
+            for column, size in enumerate(self.layout.branches, self.layout.continuous)
+        ]
+        return Decision(actions[:, : self.layout.continuous], choices)
+
+
+class CategoricalActor(Actor):
+    """Stock PPO or ``MaskablePPO`` on discrete actions."""
+
+    def forward(self, observations: Any, allowed: Tensor, memory: None, sampled: bool) -> Decision:
+        policy = self.policy
+        features = BaseModel.extract_features(policy, observations, policy.pi_features_extractor)
+        logits = policy.action_net(policy.mlp_extractor.forward_actor(features))
+        if isinstance(policy, MaskableActorCriticPolicy):
+            logits = logits * allowed + _FORBIDDEN_LOGIT * (1 - allowed)
+        return Decision(None, [_choose(branch, sampled) for branch in by_branch(logits, self.layout.branches)])
+
+
+def actor_for(policy: BasePolicy) -> Actor:
+    if isinstance(policy, MemoryPolicy):
+        return MemoryActor(policy)
+    if isinstance(policy, ActorCriticPolicy | MaskableActorCriticPolicy | SACPolicy) and not isinstance(
+        policy, RecurrentActorCriticPolicy
+    ):
+        if isinstance(policy.action_space, spaces.Box):
+            return GaussianActor(policy)
+        if isinstance(policy.action_space, spaces.Discrete | spaces.MultiDiscrete):
+            return CategoricalActor(policy)
+    raise ValueError(
+        f"A {type(policy).__name__} with actions {policy.action_space} cannot be exported. Export takes this package's "
+        "algorithms, and stock PPO, MaskablePPO, A2C and SAC."
+    )
+
+
+def by_branch(columns: Tensor, branches: Sequence[int]) -> list[Tensor]:
+    return [columns[:, sum(branches[:index]) : sum(branches[: index + 1])] for index in range(len(branches))]
+
+
+def _draw(gaussian: Normal, sampled: bool) -> Tensor:
+    return gaussian.loc + gaussian.scale * th.randn_like(gaussian.loc) if sampled else gaussian.loc
+
+
+def _choose(logits: Tensor, sampled: bool) -> Tensor:
+    return (th.multinomial(logits.softmax(dim=1), 1) if sampled else logits.argmax(dim=1, keepdim=True)).float()

@@ -1,0 +1,84 @@
+"""From what Unity's sensors give to what the policy was trained on."""
+
+from __future__ import annotations
+
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.preprocessing import is_image_space
+from stable_baselines3.common.vec_env import VecNormalize
+from torch import Tensor
+
+from sb3_foodcollector.envs.unity.behavior import observation_name
+from sb3_foodcollector.spaces import ACTION_MASK_KEY
+
+
+@dataclass(frozen=True)
+class SensorInput:
+    """
+    :param key: Its entry in a Dict observation.
+    :param scale: 255 for a picture, which Unity gives from 0 to 1 and the env gave as bytes.
+    :param normalization: The mean, the standard deviation and the bound of ``VecNormalize``.
+    """
+
+    key: str | None
+    space: spaces.Box
+    scale: float
+    normalization: tuple[np.ndarray, np.ndarray, float] | None
+
+    def convert(self, values: Tensor) -> Tensor:
+        if self.scale != 1:
+            values = values * self.scale
+        if self.normalization is None:
+            return values
+        mean, std, bound = self.normalization
+        return ((values - values.new_tensor(mean)) / values.new_tensor(std)).clamp(-bound, bound)
+
+
+def sensor_inputs(space: spaces.Space, normalizer: VecNormalize | None) -> list[SensorInput]:
+    """In the order of Unity's sensors."""
+    entries: dict[Any, Any] = {None: space}
+    if isinstance(space, spaces.Dict):
+        keys = [observation_name(index) for index in range(len(space.keys() - {ACTION_MASK_KEY}))]
+        entries = {key: space.spaces.get(key) for key in keys}
+    if not all(isinstance(entry, spaces.Box) and 1 <= len(entry.shape) <= 3 for entry in entries.values()):
+        raise ValueError(
+            f"Unity cannot give observations of {space}. Its sensors give a Box of 1 to 3 axes, or a Dict of such "
+            "named obs_0, obs_1 and so on. Train the model on UnityVecEnv or on the simulator."
+        )
+    return [_sensor_input(key, entry, normalizer) for key, entry in entries.items()]
+
+
+def _sensor_input(key: str | None, space: spaces.Box, normalizer: VecNormalize | None) -> SensorInput:
+    if normalizer is None or (key is not None and key not in (normalizer.norm_obs_keys or ())):
+        return SensorInput(key, space, 255 if is_image_space(space) else 1, None)
+    moments: Any = normalizer.obs_rms[key] if isinstance(normalizer.obs_rms, dict) and key else normalizer.obs_rms
+    if getattr(moments, "mean", np.empty(0)).shape != space.shape:
+        raise ValueError(f"These VecNormalize statistics are not for the model's observations, of shape {space.shape}.")
+    # VecNormalize declares a picture anew, as floats within its bound.
+    was_picture = len(space.shape) == 3 and (space.low == -normalizer.clip_obs).all()
+    std = np.sqrt(moments.var + normalizer.epsilon)
+    return SensorInput(key, space, 255 if was_picture else 1, (moments.mean, std, normalizer.clip_obs))
+
+
+def find_normalizer(model: BaseAlgorithm, model_file: Path | None, given: Any) -> VecNormalize | None:
+    """The ``VecNormalize`` that the model's observations went through: the given one, its env's, or its zoo run's."""
+    if given is False:
+        return None
+    in_run = sorted(model_file.parent.glob("*/vecnormalize.pkl")) if model_file else []
+    found = given or model.get_vec_normalize_env() or (in_run[0] if len(in_run) == 1 else None)
+    if found is None:
+        if isinstance(model, OnPolicyAlgorithm) and model._last_original_obs is not None:
+            raise ValueError(
+                "The model was trained under VecNormalize, whose statistics are not in its file. Keep it in its run's "
+                "folder, or give export_onnx vec_normalize='vecnormalize.pkl' (False if only rewards were normalised)."
+            )
+        return None
+    normalizer = found if isinstance(found, VecNormalize) else pickle.loads(Path(found).read_bytes())
+    return normalizer if normalizer.norm_obs else None
