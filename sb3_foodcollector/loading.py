@@ -14,9 +14,12 @@ from sb3_foodcollector.ppo_transformer import PPOTransformer
 ALGORITHMS: dict[str, type[BaseAlgorithm]] = {algorithm.algorithm_name: algorithm for algorithm in (PPOTransformer,)}
 """Ours, by the names that the zoo knows them by."""
 
-# A stock file doesn't name its algorithm. The first row whose attributes it has all of does.
+# A stock file doesn't name its algorithm. It is the first whose marks are all among the file's attributes and the
+# parts of its policy's module path.
 _STOCK_ALGORITHMS = [
-    ("sb3_contrib", "RecurrentPPO", {"_last_lstm_states"}),
+    ("sb3_contrib", "RecurrentPPO", {"clip_range", "recurrent"}),
+    ("sb3_contrib", "RecurrentPPO", {"clip_range", "_last_lstm_states"}),
+    ("sb3_contrib", "MaskablePPO", {"clip_range", "maskable"}),
     ("stable_baselines3", "PPO", {"clip_range"}),
     ("sb3_contrib", "TRPO", {"cg_max_steps"}),
     ("stable_baselines3", "A2C", {"gae_lambda"}),
@@ -43,10 +46,9 @@ def _algorithm_of(data: dict[str, Any], path: str | Path) -> type[BaseAlgorithm]
     if data.get("algorithm_name") in ALGORITHMS:
         return ALGORITHMS[data["algorithm_name"]]
     if "algorithm_name" not in data:
-        if "maskable" in data.get("policy_class", {}).get("__module__", ""):
-            return import_module("sb3_contrib").MaskablePPO
-        for package, name, attributes in _STOCK_ALGORITHMS:
-            if attributes <= data.keys():
+        traits = {*data, *data.get("policy_class", {}).get("__module__", "").split(".")}
+        for package, name, marks in _STOCK_ALGORITHMS:
+            if marks <= traits:
                 return getattr(import_module(package), name)
     raise ValueError(
         f"'{path}' was saved by an algorithm that this release doesn't know. Use that algorithm's own load()."

@@ -16,6 +16,7 @@ from stable_baselines3.common.utils import explained_variance, update_learning_r
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
+from sb3_foodcollector.common.doctor import Doctor, UpdateReport
 from sb3_foodcollector.common.episode_logging import record_episode_statistics
 from sb3_foodcollector.common.frames import Frames, to_frames
 from sb3_foodcollector.common.policies import AgentState, MemoryPolicy
@@ -79,6 +80,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         self._check_options()
         super()._setup_model()
         self._state: AgentState | None = None
+        self._doctor = Doctor()
 
     def _check_options(self) -> None:
         for name in ("n_steps", "batch_size", "n_epochs"):
@@ -96,7 +98,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         check_fits_memory(self.n_steps * self.n_envs * _BYTES_PER_STEP, rollout, "Use fewer envs or fewer steps.")
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_state", "rollout_buffer_class"]
+        return [*super()._excluded_save_params(), "_state", "_doctor", "rollout_buffer_class"]
 
     def _setup_learn(
         self, total_timesteps: int, callback: Any = None, reset_num_timesteps: bool = True, *args: Any, **kwargs: Any
@@ -212,6 +214,11 @@ class MemoryPPO(SelfDescribingModel, PPO):
         for name, values in logs.items():
             self.logger.record(f"train/{name}", float(np.mean(values)))
         self._record_training_state()
+        self._examine_update(logs["approx_kl"], n_optimizer_steps=len(logs.get("grad_norm", [])))
+
+    @property
+    def _minibatches_per_epoch(self) -> int:
+        return math.ceil(self.n_steps * self.n_envs / self.batch_size)
 
     def _run_epochs(self) -> dict[str, list[float]]:
         progress = max(self._current_progress_remaining, 0.0)
@@ -225,7 +232,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
             self.vf_coef,
         )  # type: ignore[operator]
         self.logger.record("train/clip_range", compute_loss.clip_range)
-        n_minibatches = self.n_epochs * math.ceil(self.n_steps * self.n_envs / self.batch_size)
+        n_minibatches = self.n_epochs * self._minibatches_per_epoch
         logs: dict[str, list[float]] = defaultdict(list)
         for _ in range(self.n_epochs):
             self._n_updates += 1
@@ -279,3 +286,21 @@ class MemoryPPO(SelfDescribingModel, PPO):
             self.logger.record("train/std", float(np.mean(stds)))
         for axis, std in enumerate(stds):
             self.logger.record(f"train/std_{axis}", std, exclude="stdout")
+
+    def _examine_update(self, kls: list[float], n_optimizer_steps: int) -> None:
+        epochs_completed = n_optimizer_steps / self._minibatches_per_epoch
+        self.logger.record("train/epochs_completed", epochs_completed)
+        if self.target_kl:
+            self.logger.record("train/kl_over_target", kls[-1] / self.target_kl)
+        lowest_log_std = min(self.policy.log_std.tolist(), default=math.inf)
+        report = UpdateReport(
+            timesteps=self.num_timesteps,
+            first_kl=kls[0],
+            mean_kl=float(np.mean(kls)),
+            optimizer_steps=n_optimizer_steps,
+            epochs_completed=epochs_completed,
+            stopped_by_kl=n_optimizer_steps < len(kls),
+            std_share=math.exp(min(lowest_log_std - self.policy.log_std_init, 0)),
+            std_at_floor=lowest_log_std <= self.policy.log_std_bounds[0] < self.policy.log_std_init,
+        )
+        self._doctor.examine(report)

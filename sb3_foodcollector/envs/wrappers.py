@@ -17,7 +17,7 @@ class ObservedBehaviour(VecEnvWrapper):
     """Estimates behaviour figures from views, actions and rewards, for a Food Collector player, which reports none.
 
     Food and poison that are eaten in one decision cancel out. An agent counts as pinned while a wall is next to it and
-    the walls in its view stay as they were.
+    the walls in its view stay as they were, which misses one that turns on the spot.
     """
 
     def __init__(self, venv: VecEnv) -> None:

@@ -20,24 +20,25 @@ from sb3_foodcollector.envs.wrappers import with_behaviour_figures
 class MonitorFile(VecEnvWrapper):
     """Writes the episodes that an env reports to the file that ``Monitor`` would write, for the zoo's plots."""
 
-    def __init__(self, venv: VecEnv, folder: str, env_id: str, info_keywords: tuple[str, ...] = ()) -> None:
+    def __init__(self, venv: VecEnv, folder: str | None, env_id: str, info_keywords: tuple[str, ...]) -> None:
         super().__init__(venv)
         self._columns = ("r", "l", "t", *info_keywords)
-        self._writer = ResultsWriter(
-            str(Path(folder, "0")), {"t_start": time.time(), "env_id": env_id}, tuple(info_keywords)
-        )
+        header: dict[str, Any] = {"t_start": time.time(), "env_id": env_id}
+        self._writer = ResultsWriter(str(Path(folder, "0")), header, info_keywords) if folder else None
 
     def reset(self) -> VecEnvObs:
         return self.venv.reset()
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, dones, infos = self.venv.step_wait()
-        for env in np.flatnonzero(dones):
-            self._writer.write_row({column: infos[env]["episode"][column] for column in self._columns})
+        if self._writer is not None:
+            for env in np.flatnonzero(dones):
+                self._writer.write_row({column: infos[env]["episode"][column] for column in self._columns})
         return observations, rewards, dones, infos
 
     def close(self) -> None:
-        self._writer.close()
+        if self._writer is not None:
+            self._writer.close()
         super().close()
 
 
@@ -78,7 +79,6 @@ def make_vec_env(make_env: Any, n_envs: int = 1, **options: Any) -> VecEnv:
         )
     if spec.id == FOOD_COLLECTOR_ID:
         env = with_behaviour_figures(env)
-    if options.get("monitor_dir"):
-        keywords = (options.get("monitor_kwargs") or {}).get("info_keywords", ())
-        env = MonitorFile(env, options["monitor_dir"], spec.id, keywords)
-    return env
+    # Even with no folder, because SB3 wants training and evaluation envs to be wrapped alike.
+    keywords = (options.get("monitor_kwargs") or {}).get("info_keywords", ())
+    return MonitorFile(env, options.get("monitor_dir"), spec.id, tuple(keywords))

@@ -37,6 +37,7 @@ _FEWEST_STEPS_BETWEEN_EVALUATIONS = 100_000
 _EVALUATION_ARENAS = 4
 _EVALUATION_SEED_OFFSET = 1_000_000_007
 _LOG_ENTRIES = 50
+_FEWEST_ROLLOUT_STEPS = 16
 
 
 class Manager(ExperimentManager):
@@ -66,11 +67,12 @@ class Manager(ExperimentManager):
             trial = self.load_trial(self.storage, self.study_name, None if self.trial_id < 0 else self.trial_id)
             entry = hyperparameters.merged(entry, trial)
         entry = hyperparameters.merged(hyperparameters.merged(entry, overrides), {"env_kwargs": self.env_kwargs})
-        if self.n_timesteps > 0:
-            entry["n_timesteps"] = self.n_timesteps
+        asked_steps = self.n_timesteps if self.n_timesteps > 0 else int(overrides.get("n_timesteps", 0))
+        if asked_steps:
+            entry["n_timesteps"] = asked_steps
         hyperparameters.check_entry(entry, self.algo, self.env_id)
         if self.saved_run is not None:
-            self.n_timesteps = self.saved_run.steps_to_go(self.n_timesteps or int(overrides.get("n_timesteps", 0)))
+            self.n_timesteps = self.saved_run.steps_to_go(asked_steps)
 
         # enjoy and record_video rebuild the env from the saved arguments.
         self.env_kwargs = entry["env_kwargs"]
@@ -78,7 +80,9 @@ class Manager(ExperimentManager):
         self.eval_env_kwargs = self._evaluation_env_kwargs()
         saved = OrderedDict(sorted(entry.items()))
         pprint(dict(saved))
-        return {name: value for name, value in entry.items() if value is not None or name != "clip_range_vf"}, saved
+        if entry.get("clip_range_vf", 0) is None:  # The default, which the zoo refuses when it is spelt out.
+            del entry["clip_range_vf"]
+        return entry, saved
 
     def _entry_after_earlier_run(self, entry: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
         for name in overrides.keys() & {"policy", "policy_kwargs"}:
@@ -123,6 +127,24 @@ class Manager(ExperimentManager):
                 callback.n_eval_episodes = self._evaluation_episodes(callback.eval_env)
         if not self.has_our_algorithm:
             self.callbacks.append(EpisodeStatisticsCallback())
+
+    def _preprocess_action_noise(
+        self, hyperparams: dict[str, Any], saved_hyperparams: dict[str, Any], env: VecEnv
+    ) -> dict[str, Any]:
+        """The zoo's only hook between making the env and the model. Here a rollout gets the size that was tuned."""
+        planned_envs = saved_hyperparams.get("n_envs", env.num_envs)
+        if (
+            self.has_our_env
+            and planned_envs != env.num_envs
+            and "n_steps" in hyperparams
+            and "n_steps" not in (self.custom_hyperparams or {})
+        ):
+            hyperparams["n_steps"] = max(
+                round(hyperparams["n_steps"] * planned_envs / env.num_envs),
+                min(hyperparams["n_steps"], _FEWEST_ROLLOUT_STEPS),
+            )
+            print(f"The env has {env.num_envs} agents, not {planned_envs}, so n_steps is {hyperparams['n_steps']}.")
+        return super()._preprocess_action_noise(hyperparams, saved_hyperparams, env)
 
     def _evaluation_episodes(self, env: VecEnv) -> int:
         """Rounded up so that every agent counts: they all play anyway."""
