@@ -1,0 +1,1 @@
+"""Trains arms over seeds, on this machine or a Dask cluster, and reports which differences the seeds support."""
