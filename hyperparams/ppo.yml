@@ -12,3 +12,16 @@ FoodCollector-v0:
   learning_rate: 0.0005
   policy_kwargs:
     normalize_images: false
+
+# Any Unity scene. The player's own number of agents takes the place of n_envs.
+UnityScene-v0:
+  policy: MultiInputPolicy
+  n_timesteps: !!float 5e5
+  n_envs: 8
+  n_steps: 128
+  batch_size: 256
+  n_epochs: 4
+  gamma: 0.99
+  gae_lambda: 0.9
+  ent_coef: 0.005
+  learning_rate: 0.001

@@ -36,3 +36,18 @@ default:
   n_timesteps: 100000
   n_envs: 8
   n_steps: 64
+
+# Any Unity scene. The player's own number of agents takes the place of n_envs.
+UnityScene-v0:
+  policy: MultiInputPolicy
+  n_timesteps: !!float 5e5
+  n_envs: 8
+  n_steps: 128
+  batch_size: 256
+  n_epochs: 4
+  gamma: 0.99
+  gae_lambda: 0.9
+  ent_coef: 0.005
+  learning_rate: 0.001
+  policy_kwargs:
+    window: 4
