@@ -27,13 +27,11 @@ class CurveRecorder(BaseCallback):
 
     def _on_step(self) -> bool:
         if self.model.num_timesteps >= self._next_step:
-            self._record()
+            self.record()
         return True
 
-    def _on_training_end(self) -> None:
-        self._record()
-
-    def _record(self) -> None:
+    def record(self) -> None:
+        """Adds a point, if an episode has ended since the last."""
         episodes, steps = self.model.ep_info_buffer, self.model.num_timesteps
         if not episodes or episodes[-1] is self._newest_episode:
             return

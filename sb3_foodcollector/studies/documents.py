@@ -79,7 +79,7 @@ def to_html(sections: list[Section]) -> str:
 
 
 def to_markdown(sections: list[Section]) -> str:
-    blocks = []
+    blocks: list[str] = []
     for section in sections:
         blocks.append(f"{'##' if blocks else '#'} {_as_markdown_text(section.heading)}")
         blocks += map(_as_markdown_text, section.paragraphs)

@@ -33,6 +33,7 @@ def execute(run: Run, device: str, threads: int, scratch: Path | None, is_abando
     for _ in range(ATTEMPTS):
         with tempfile.TemporaryDirectory(prefix=f"{run.id}-", dir=scratch, ignore_cleanup_errors=True) as name:
             folder = Path(name)
+            (folder / "files").mkdir()
             (folder / "job.pkl").write_bytes(pickle.dumps((run, device, threads)))
             status = _run_process(folder, threads, is_abandoned)
             if is_abandoned():
@@ -47,7 +48,6 @@ def execute(run: Run, device: str, threads: int, scratch: Path | None, is_abando
 
 
 def _run_process(folder: Path, threads: int, is_abandoned: Callable[[], bool]) -> int | None:
-    (folder / "files").mkdir()
     command = [sys.executable, "-u", "-m", __name__, str(folder), str(os.getpid())]
     limits = {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS")}
     # The hash seed fixes the order of sets, which an env's code may depend on.

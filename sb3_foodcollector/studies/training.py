@@ -94,6 +94,7 @@ def train(run: Run, folder: Path, device: str, threads: int) -> dict[str, Any]:
     start = time.perf_counter()
     manager.learn(model)
     seconds = time.perf_counter() - start
+    recorder.record()
     model.tensorboard_log = None  # The folder is about to move.
     manager.save_trained_model(model)
     if model.num_timesteps < manager.n_timesteps:
@@ -107,7 +108,11 @@ def train(run: Run, folder: Path, device: str, threads: int) -> dict[str, Any]:
         "seconds": round(seconds, 3),
         "model": Path(manager.save_path, f"{manager.env_name}.zip").relative_to(folder).as_posix(),
         "versions": versions,
-        "machine": {"platform": platform.platform(), "device": str(model.device), "threads": threads},
+        "machine": {
+            "platform": f"{platform.system()} {platform.machine()}",
+            "device": str(model.device),
+            "threads": threads,
+        },
         "curve": recorder.curve,
     }
 
@@ -126,7 +131,7 @@ def _set_up(run: Run, folder: Path, device: str, tensorboard_log: str = "") -> t
     set_random_seed(run.seed)
     hyperparams = copy.deepcopy(run.hyperparams)
     env_kwargs = hyperparams["env_kwargs"]
-    config = folder / "empty.yml"  # The zoo insists on a file.
+    config = folder / "the-study.yml"  # The zoo insists on a file, though it is given every setting.
     config.write_text(yaml.safe_dump({run.env: {}}), "utf-8")
     manager = ExperimentManager(
         argparse.Namespace(algo=run.algo, env=run.env, seed=run.seed, env_kwargs=env_kwargs),
