@@ -30,7 +30,7 @@ class ActionCodec(nn.Module):
         low, high = (
             (space.low.ravel()[:n_axes], space.high.ravel()[:n_axes]) if isinstance(space, spaces.Box) else ([], [])
         )
-        if squash and not np.isfinite([low, high]).all():
+        if squash and not (np.isfinite(low).all() and np.isfinite(high).all()):
             raise ValueError(f"squash_output needs finite action bounds, and the space is {space}.")
         is_sign_axis = np.isin(np.arange(n_axes), self.layout.sign_axes)
         for name, values in (("low", low), ("high", high), ("is_sign_axis", is_sign_axis)):

@@ -55,14 +55,14 @@ class Doctor:
             update,
             "The KL stop is freezing the actor",
             update.stopped_by_kl and (update.optimizer_steps <= 1 or update.epochs_completed < _STALLED_BELOW_EPOCHS),
-            f"it ends updates after {update.epochs_completed:.2f} epochs. Lower learning_rate, or raise or drop target_kl.",
+            f"it ends updates after {update.epochs_completed:.2f} epochs. Lower learning_rate or raise target_kl.",
         )
         self._note(
             update,
             "Collection and update disagree",
             update.first_kl > _MISMATCH_KL,
-            f"the KL is {update.first_kl:.2g} before any weight has changed. Dropout and BatchNorm act differently in the "
-            "two. Set dropout to 0, and norm to 'group' or None.",
+            f"the KL is {update.first_kl:.2g} before any weight has changed. Dropout and BatchNorm act differently "
+            "in the two. Set dropout to 0, and norm to 'group' or None.",
         )
         self._note(
             update,

@@ -97,6 +97,10 @@ class ResNetExtractor(GridAwareExtractor):
             if by_cell
             else nn.Linear(math.prod(self.resnet.output_shape), features_dim)
         )
+        if norm is None:  # torch's own initialisation shrinks the signal at every layer, and nothing here restores it.
+            for layer in self.modules():
+                if isinstance(layer, nn.Conv2d):
+                    nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
         self._has_table = by_cell and kernel_size == 1 and norm is None
         self._cached: tuple[Tensor, Tensor] | None = None
 

@@ -40,7 +40,8 @@ class Muon(th.optim.Adam):
         for parameter in params:
             is_matrix = parameter.ndim > 1 and min(parameter.flatten(1).shape) >= _FEWEST_ROWS
             (matrices if is_matrix else others).append(parameter)
-        super().__init__([{"params": others}, {"params": matrices, "momentum": momentum}], lr, eps=eps, fused=True)
+        groups: list[dict[str, Any]] = [{"params": others}, {"params": matrices, "momentum": momentum}]
+        super().__init__(groups, lr, eps=eps, fused=True)
 
     @th.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
@@ -57,3 +58,7 @@ class Muon(th.optim.Adam):
             matrix.sub_(direction.reshape(matrix.shape), alpha=size)
             matrix.grad = None  # So that Adam passes over it.
         super().step()
+
+
+OPTIMIZERS: dict[str, type[th.optim.Optimizer]] = {"adam": th.optim.Adam, "muon": Muon}
+"""Names that may stand for a class in ``policy_kwargs``."""

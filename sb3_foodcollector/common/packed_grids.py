@@ -98,14 +98,14 @@ def _list_ones(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)  # A population count, without branches.
         word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
         word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-        count += np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
+        count += int((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
     indices, offsets = np.empty(count, np.int32), np.zeros(len(words) + 1, np.int32)
     count = 0
     for grid in range(len(words)):
         for place in range(words.shape[1]):
             word = words[grid, place]
             while word:
-                indices[count] = 64 * place + np.int64(trailing_zeros(word))
+                indices[count] = 64 * place + np.int64(trailing_zeros(word))  # type: ignore[call-arg]
                 count += 1
                 word &= word - np.uint64(1)
         offsets[grid + 1] = count

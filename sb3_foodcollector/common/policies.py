@@ -21,6 +21,7 @@ from sb3_foodcollector.common.distributions import HybridDistribution
 from sb3_foodcollector.common.extractors import EXTRACTORS, GridAwareExtractor
 from sb3_foodcollector.common.frames import Frames, to_frames, unpacked
 from sb3_foodcollector.common.memory import Memory
+from sb3_foodcollector.common.optimizers import OPTIMIZERS
 from sb3_foodcollector.common.packed_grids import PackedGrids
 from sb3_foodcollector.common.rollout_buffer import History
 from sb3_foodcollector.spaces import ACTION_MASK_KEY, HybridBox
@@ -58,6 +59,9 @@ class MemoryPolicy(ActorCriticPolicy):
     :param first_choice_logit: The initial bias toward each branch's first choice, which is "do nothing" in Unity.
         By default 4 for hybrid actions, where a random switch can keep an agent from moving, and else 0.
     :param linear_discrete_head: Take the logits straight from the memory's output, not from the actor's MLP.
+    :param auxiliary_value: Let the actor predict returns too, with weights of its own. Nothing uses the prediction, but
+        its loss teaches the actor's layers sooner than the policy gradient alone does.
+    :param optimizer_class: A class, or a name in :data:`OPTIMIZERS`.
     :param kwargs: As for SB3's ``ActorCriticPolicy``.
     """
 
@@ -78,6 +82,8 @@ class MemoryPolicy(ActorCriticPolicy):
         dead_zone: float | None = 0.3,
         first_choice_logit: float | None = None,
         linear_discrete_head: bool = False,
+        auxiliary_value: bool = False,
+        optimizer_class: type[th.optim.Optimizer] | str = "adam",
         activation_fn: type[nn.Module] = nn.ReLU,
         ortho_init: bool = False,
         **kwargs: Any,
@@ -105,6 +111,10 @@ class MemoryPolicy(ActorCriticPolicy):
         self.critic_extractor_kwargs = critic_extractor_kwargs or {}
         self.log_std_bounds, self.dead_zone = log_std_bounds, dead_zone
         self.first_choice_logit, self.linear_discrete_head = first_choice_logit, linear_discrete_head
+        self.auxiliary_value = auxiliary_value
+        if isinstance(optimizer_class, str):
+            check_choice("optimizer_class", optimizer_class, OPTIMIZERS)
+            optimizer_class = OPTIMIZERS[optimizer_class]
         self._stateless_calls = 0
         # SB3 would give the critic a copy of the actor's extractor, and allows squashing only with gSDE.
         self._own_critic, self._squash = not share_features_extractor, squash_output
@@ -116,6 +126,7 @@ class MemoryPolicy(ActorCriticPolicy):
             features_extractor_kwargs=features_extractor_kwargs,
             activation_fn=activation_fn,
             ortho_init=ortho_init,
+            optimizer_class=optimizer_class,
             **kwargs,
         )
 
@@ -132,7 +143,7 @@ class MemoryPolicy(ActorCriticPolicy):
             )
             self.critic_memory = self.make_memory(self.vf_features_extractor.features_dim, for_critic=True)
         self._build_heads()
-        defaults = {"fused": True} if self.optimizer_class is th.optim.Adam else {}
+        defaults: dict[str, Any] = {"fused": True} if self.optimizer_class is th.optim.Adam else {}
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **defaults | self.optimizer_kwargs)  # type: ignore[call-arg]
 
     def _build_heads(self) -> None:
@@ -143,6 +154,7 @@ class MemoryPolicy(ActorCriticPolicy):
         self.actor_mlp = nn.Sequential(*create_mlp(actor_sizes[0], 0, actor_sizes[1:], self.activation_fn))
         self.critic_mlp = nn.Sequential(*create_mlp(critic_sizes[0], 0, critic_sizes[1:], self.activation_fn))
         self.value_net = nn.Linear(critic_sizes[-1], 1)
+        self.auxiliary_value_net = nn.Linear(actor_sizes[-1], 1) if self.auxiliary_value else None
 
         layout = self.action_codec.layout
         self.log_std = nn.Parameter(th.full((layout.continuous,), float(self.log_std_init)))
@@ -170,6 +182,7 @@ class MemoryPolicy(ActorCriticPolicy):
             "dead_zone",
             "first_choice_logit",
             "linear_discrete_head",
+            "auxiliary_value",
         )
         parameters = super()._get_constructor_parameters() | {name: getattr(self, name) for name in own}
         if self.share_features_extractor:
@@ -192,8 +205,7 @@ class MemoryPolicy(ActorCriticPolicy):
             features = extractor(preprocess_obs(unpacked(frames), self.observation_space, self.normalize_images))
         return (self.critic_memory if for_critic else self.actor_memory).tokenize(features, previous_actions)
 
-    def _distribution(self, context: Tensor, masks: Tensor | None) -> HybridDistribution:
-        latent = self.actor_mlp(context)
+    def _distribution(self, context: Tensor, latent: Tensor, masks: Tensor | None) -> HybridDistribution:
         mean = latent[:, :0] if self.mean_net is None else self.mean_net(latent)
         logits = [head(context if self.linear_discrete_head else latent) for head in self.logit_nets]
         if masks is not None and logits:
@@ -214,7 +226,11 @@ class MemoryPolicy(ActorCriticPolicy):
         """The action distribution, the context that it came from, and ``state`` with the actor's part moved on."""
         tokens = self._tokens(frames, state.previous_action, for_critic=False)
         context, actor_state = self.actor_memory.step(tokens, state.actor, state.started)
-        return self._distribution(context, _masks(frames)), context, state._replace(actor=actor_state)
+        return (
+            self._distribution(context, self.actor_mlp(context), _masks(frames)),
+            context,
+            state._replace(actor=actor_state),
+        )
 
     def step_critic(self, frames: Frames, state: AgentState) -> tuple[Tensor, AgentState]:
         tokens = self._tokens(frames, state.previous_action, for_critic=True)
@@ -231,18 +247,16 @@ class MemoryPolicy(ActorCriticPolicy):
             return distribution, self._values(context), state._replace(critic=state.actor)
         return distribution, *self.step_critic(frames, state)
 
-    def replay(self, history: History) -> tuple[HybridDistribution, Tensor]:
-        """The action distributions and the values of stored decisions."""
+    def replay(self, history: History) -> tuple[HybridDistribution, Tensor, Tensor | None]:
+        """The action distributions, the values and any auxiliary values of stored decisions."""
         frames, previous_actions, windows = history
-        context = critic_context = self.actor_memory.replay(
-            self._tokens(frames, previous_actions, for_critic=False), windows
-        )
+        context = critic_context = self.actor_memory.replay(self._tokens(frames, previous_actions, False), windows)
         if not self.share_features_extractor:
-            critic_context = self.critic_memory.replay(self._tokens(frames, previous_actions, for_critic=True), windows)
-        masks = _masks(frames)
-        return self._distribution(context, None if masks is None else masks[windows[:, -1]]), self._values(
-            critic_context
-        )
+            critic_context = self.critic_memory.replay(self._tokens(frames, previous_actions, True), windows)
+        latent, masks = self.actor_mlp(context), _masks(frames)
+        distribution = self._distribution(context, latent, None if masks is None else masks[windows[:, -1]])
+        auxiliary_values = None if self.auxiliary_value_net is None else self.auxiliary_value_net(latent)
+        return distribution, self._values(critic_context), auxiliary_values
 
     def rebuild_state(self, history: History, state: AgentState) -> AgentState:
         """``state`` with its remembered frames encoded anew, as an update's replay will see them."""

@@ -74,7 +74,8 @@ class MemoryPPO(SelfDescribingModel, PPO):
         self.forget_probability = forget_probability
         self.optimizer_steps = 0
         self._warmup_end_timesteps = 0.0
-        super().__init__(policy, env, **{"rollout_buffer_class": WindowRolloutBuffer} | kwargs)
+        kwargs.setdefault("rollout_buffer_class", WindowRolloutBuffer)
+        super().__init__(policy, env, **kwargs)
 
     def _setup_model(self) -> None:
         self._check_options()
@@ -181,7 +182,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         values = np.zeros(self.n_envs, np.float32)
         envs = [
             env
-            for env in np.flatnonzero(dones)
+            for env in np.flatnonzero(dones).tolist()
             if infos[env].get("TimeLimit.truncated") and "terminal_observation" in infos[env]
         ]
         if envs:
@@ -224,13 +225,13 @@ class MemoryPPO(SelfDescribingModel, PPO):
         progress = max(self._current_progress_remaining, 0.0)
         clip_range_vf = None if self.clip_range_vf is None else self.clip_range_vf(progress)  # type: ignore[operator]
         compute_loss = PPOLoss(
-            self.clip_range(progress),
+            self.clip_range(progress),  # type: ignore[operator]
             clip_range_vf,
             self.max_log_ratio,
             self.normalize_advantage,
             self.ent_coef,
             self.vf_coef,
-        )  # type: ignore[operator]
+        )
         self.logger.record("train/clip_range", compute_loss.clip_range)
         n_minibatches = self.n_epochs * self._minibatches_per_epoch
         logs: dict[str, list[float]] = defaultdict(list)
@@ -268,7 +269,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         norm = th.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm).item()
         if not math.isfinite(loss.item() + norm):
             raise FloatingPointError(
-                f"The loss ({loss.item()}) or its gradient's norm ({norm}) is not finite at step {self.num_timesteps:,}. "
+                f"The loss ({loss.item()}) or its gradient ({norm}) is not finite at step {self.num_timesteps:,}. "
                 "Training has stopped with the last finite weights. Check the rewards, or lower the learning rate."
             )
         self.policy.optimizer.step()

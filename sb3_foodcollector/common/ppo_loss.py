@@ -23,7 +23,9 @@ class PPOLoss:
     ent_coef: float
     vf_coef: float
 
-    def __call__(self, distribution: HybridDistribution, values: Tensor, batch: Minibatch) -> dict[str, Tensor]:
+    def __call__(
+        self, distribution: HybridDistribution, values: Tensor, auxiliary_values: Tensor | None, batch: Minibatch
+    ) -> dict[str, Tensor]:
         """``loss``, and the terms and diagnostics that are logged beside it, under SB3's names."""
         advantages = batch.advantages
         if self.normalize_advantage and len(advantages) > 1:
@@ -40,10 +42,11 @@ class PPOLoss:
         if self.clip_range_vf is not None:
             values = batch.old_values + (values - batch.old_values).clamp(-self.clip_range_vf, self.clip_range_vf)
         value_loss = F.mse_loss(values, batch.returns)
+        auxiliary_loss = 0 if auxiliary_values is None else F.mse_loss(auxiliary_values.flatten(), batch.returns)
 
         entropy = distribution.entropy().mean()
         return {
-            "loss": policy_loss - self.ent_coef * entropy + self.vf_coef * value_loss,
+            "loss": policy_loss - self.ent_coef * entropy + self.vf_coef * (value_loss + auxiliary_loss),
             "policy_gradient_loss": policy_loss,
             "value_loss": value_loss,
             "entropy_loss": -entropy,

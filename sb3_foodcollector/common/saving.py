@@ -63,7 +63,8 @@ def read_model_data(source: ModelFile) -> dict[str, Any]:
             data = json.loads(archive.read("data"))
     except (zipfile.BadZipFile, zlib.error, KeyError, json.JSONDecodeError) as error:
         raise ValueError(
-            f"'{source}' is cut off, damaged or not an SB3 model file ({error}). Copy it again, or use another checkpoint."
+            f"'{source}' is cut off, damaged or not an SB3 model file ({error}). "
+            "Copy it again, or use another checkpoint."
         ) from error
     if data.get("format_version", 0) > FORMAT_VERSION:
         raise ValueError(

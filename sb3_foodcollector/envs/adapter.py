@@ -35,7 +35,10 @@ class AgentVecEnv(VecEnv):
         self.render_mode = render_mode
         self._labels: dict[str, dict[int, Any]] = {}
         super().__init__(group.n_agents, group.observation_space, group.action_space)
-        self.metadata = {"render_modes": list(group.render_modes), "render_fps": group.decisions_per_second}
+        self.metadata: dict[str, Any] = {
+            "render_modes": list(group.render_modes),
+            "render_fps": group.decisions_per_second,
+        }
         self._window = Window(group.decisions_per_second)
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, int)

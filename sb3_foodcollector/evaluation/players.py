@@ -150,8 +150,8 @@ def make_player(source: PlayerSource, deterministic: bool, seed: int) -> Player:
 def _check_shapes(name: str, observation_shape: tuple[int, ...] | None, action_shape: tuple[int, ...] | None) -> None:
     if observation_shape != VIEW_SHAPE or action_shape not in ((3,), (4,)):
         raise ValueError(
-            f"'{name}' takes observations of shape {observation_shape} and gives actions of shape {action_shape}, but Food "
-            f"Collector's are {VIEW_SHAPE} and (4,) or (3,). Use a model that was trained on {FOOD_COLLECTOR_ID}."
+            f"'{name}' takes observations of shape {observation_shape} and gives actions of shape {action_shape}, "
+            f"but Food Collector's are {VIEW_SHAPE} and (4,) or (3,). Use a model trained on {FOOD_COLLECTOR_ID}."
         )
 
 

@@ -31,9 +31,8 @@ def print_evaluation(evaluation: Evaluation) -> None:
         table.add_row(_LABELS.get(name, name), *(_cell(player, name) for player in players))
     agents = sum(player.per_agent["return"].shape[1] for player in players)
     console = Console(highlight=False, markup=False)
-    console.print(
-        f"{len(evaluation.per_agent['return'])} episodes of {agents} agents on the {evaluation.source}, with 95% intervals"
-    )
+    episodes = len(evaluation.per_agent["return"])
+    console.print(f"{episodes} episodes of {agents} agents on the {evaluation.source}, with 95% intervals")
     console.print(table)
 
 

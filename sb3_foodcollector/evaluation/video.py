@@ -66,7 +66,7 @@ def record(
     check_choice("The video's file ending", suffix, MAX_STEPS)
     check_count(f"steps, for a {suffix} file,", steps, 1, MAX_STEPS[suffix])
     seating = Seating(model, against, deterministic, seed, settings)
-    env = FoodCollectorVecEnv(**{"seed": seed} | seating.env_options | {"n_arenas": 1})
+    env = FoodCollectorVecEnv(seed=seed, **seating.env_options | {"n_arenas": 1})
     with th.random.fork_rng(), atomic_write(Path(path)) as file:
         th.manual_seed(seed)
         pictures = _pictures(env, seating, steps)
@@ -102,7 +102,7 @@ def _pictures(env: FoodCollectorVecEnv, seating: Seating, steps: int) -> Iterato
     views, dones = np.asarray(env.reset()), np.ones(env.num_envs, bool)
     try:
         for _ in range(steps):
-            actions = seating.act(views, dones, env.group.action_space.layout.size)
+            actions = seating.act(views, dones, 4 if env.group.settings.laser else 3)
             picture = Image.new("RGB", _SIZE, _BACKGROUND)
             picture.paste(Image.fromarray(env.group.draw(0)))
             pen = ImageDraw.Draw(picture)

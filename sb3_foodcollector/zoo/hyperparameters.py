@@ -10,12 +10,11 @@ from typing import Any
 import torch as th
 from rl_zoo3.utils import ALGOS
 
-from sb3_foodcollector import hyperparams  # type: ignore[attr-defined]
 from sb3_foodcollector.envs.registry import FOOD_COLLECTOR_ID, VEC_ENV_MAKERS
 from sb3_foodcollector.validation import check_names, option_names
 from sb3_foodcollector.yaml_files import read_yaml
 
-FOLDER = Path(hyperparams.__file__).parent
+FOLDER = Path(importlib.import_module("sb3_foodcollector.hyperparams").__path__[0])
 
 ZOO_KEYS = {
     *("n_envs", "n_timesteps", "normalize", "frame_stack", "callback", "noise_type", "noise_std"),

@@ -41,11 +41,11 @@ _FEWEST_ROLLOUT_STEPS = 16
 
 
 class Manager(ExperimentManager):
-    def __init__(self, *args: Any, config: str | None = None, **options: Any) -> None:
-        super().__init__(*args, config=config, **options)
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
         self.env_id = self.env_name.gym_id
         self.has_our_algorithm, self.has_our_env = self.algo in ALGORITHMS, self.env_id in VEC_ENV_MAKERS
-        self.config = hyperparameters.find_config(self.algo, config) or self.config
+        self.config = hyperparameters.find_config(self.algo, options.get("config")) or self.config
         self.model_path = Path(self.save_path, f"{self.env_name}.zip")
         self.fine_tune = False
         self.saved_run: SavedRun | None = None
@@ -169,7 +169,7 @@ class Manager(ExperimentManager):
         common: dict[str, Any] = {"seed": self.seed, "verbose": self.verbose, "device": self.device}
         if self.fine_tune:
             earlier = algorithm.load(self.trained_agent, env, device=self.device)
-            network = {"policy": earlier.policy_class, "policy_kwargs": earlier.policy_kwargs}
+            network: dict[str, Any] = {"policy": earlier.policy_class, "policy_kwargs": earlier.policy_kwargs}
             model = algorithm(env=env, tensorboard_log=self.tensorboard_log, **common, **hyperparams | network)
             model.policy.load_state_dict(earlier.policy.state_dict())
             return model
@@ -233,7 +233,7 @@ class Manager(ExperimentManager):
             print(f"To score it: sb3-foodcollector evaluate {self.model_path}")
 
     def objective(self, trial: optuna.Trial) -> float:
-        """As in the zoo, except that a trial keeps the YAML's network and a bad configuration is not taken for pruning."""
+        """As in the zoo, but a trial keeps the YAML's network, and a bad configuration is not taken for pruning."""
         if not self.has_our_algorithm:
             return super().objective(trial)
         options = hyperparameters.merged(self._hyperparams, SAMPLERS[self.algo](trial, self.n_actions, self.n_envs, {}))

@@ -12,7 +12,7 @@ from typing import Any
 from stable_baselines3.common.callbacks import BaseCallback
 
 CHECKPOINT_SECONDS = 30.0
-_LARGEST_SHARE_OF_TIME = 0.02
+LARGEST_SHARE_OF_TIME = 0.02
 
 
 class SafetyCallback(BaseCallback):
@@ -27,7 +27,7 @@ class SafetyCallback(BaseCallback):
     def _on_rollout_start(self) -> None:
         if (start := time.monotonic()) >= self._next_save:
             self._save()
-            self._next_save = start + max(CHECKPOINT_SECONDS, (time.monotonic() - start) / _LARGEST_SHARE_OF_TIME)
+            self._next_save = start + max(CHECKPOINT_SECONDS, (time.monotonic() - start) / LARGEST_SHARE_OF_TIME)
 
     def _on_step(self) -> bool:
         return self.signal is None

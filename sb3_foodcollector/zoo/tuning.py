@@ -20,9 +20,9 @@ def sample_ppo_transformer(trial: optuna.Trial, n_actions: int, n_envs: int, add
     return to_hyperparameters(trial.params)
 
 
-def to_hyperparameters(sampled: dict[str, Any]) -> dict[str, Any]:
+def to_hyperparameters(sampled_params: dict[str, Any]) -> dict[str, Any]:
     """A trial's parameters as constructor options."""
-    options = dict(sampled)
+    options = dict(sampled_params)
     options["gamma"] = 1 - options.pop("one_minus_gamma")
     options["policy_kwargs"] = {name: options.pop(name) for name in _POLICY_OPTIONS if name in options}
     return options

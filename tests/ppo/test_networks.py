@@ -13,6 +13,7 @@ from torch.distributions import Categorical, Normal, TanhTransform, TransformedD
 from sb3_foodcollector import FoodCollectorVecEnv
 from sb3_foodcollector.common.distributions import HybridDistribution
 from sb3_foodcollector.common.extractors import LinearExtractor, ResNetExtractor
+from sb3_foodcollector.common.optimizers import Muon
 from sb3_foodcollector.common.packed_grids import PackedGrids
 from sb3_foodcollector.networks.resnet import CoordConv
 from sb3_foodcollector.networks.transformer import TemporalTransformer, TransformerLayer, sinusoidal_positions
@@ -169,3 +170,16 @@ def test_networks_export_at_opset_9(tmp_path, make, shape):
     assert not {node.op_type for node in onnx.load(path).graph.node} & {"Mod", "Loop", "GRU"}
     (exported,) = onnxruntime.InferenceSession(path).run(None, {"x": batch.numpy()})
     np.testing.assert_allclose(exported, network(batch).detach(), atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(16, 8), (8, 4, 3, 3)])
+def test_muon_moves_a_matrix_along_its_polar_factor_and_the_rest_as_adam_does(shape):
+    matrix, bias, twin = (nn.Parameter(th.zeros(size)) for size in (shape, 5, 5))
+    gradient, bias.grad = th.randn(shape), th.randn(5)
+    matrix.grad, twin.grad = gradient.clone(), bias.grad.clone()
+    Muon([matrix, bias], lr=1).step()
+    th.optim.Adam([twin], lr=1, eps=1e-5).step()
+    left, _, right = th.linalg.svd(gradient.flatten(1), full_matrices=False)
+    assert th.cosine_similarity(-matrix.flatten(), (left @ right).flatten(), dim=0) > 0.97
+    assert matrix.square().mean().sqrt().item() == pytest.approx(0.2, rel=0.2)
+    th.testing.assert_close(bias, twin)

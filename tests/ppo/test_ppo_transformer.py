@@ -9,8 +9,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
-from toy_envs import NoiseEnv
 from torch import nn
+from toy_envs import NoiseEnv
 
 from sb3_foodcollector import FoodCollectorVecEnv, PPOTransformer
 from sb3_foodcollector.common.packed_grids import PackedGrids
@@ -133,7 +133,7 @@ def test_a_replay_gives_what_was_collected_across_episodes_and_rollouts(minibatc
 
         def _on_rollout_end(self):
             for batch in model.rollout_buffer.minibatches(7, minibatch_by == "agent"):
-                distribution, values = model.policy.replay(batch.history)
+                distribution, values, _ = model.policy.replay(batch.history)
                 th.testing.assert_close(distribution.log_prob(batch.actions), batch.old_log_prob)
                 th.testing.assert_close(values.flatten(), batch.old_values)
                 checked.append(len(values))

@@ -132,7 +132,7 @@ def _see_agents_and_walls(view: np.ndarray, marks: np.ndarray, viewer: int, me: 
         half_sizes = scene.WALL_BACK, 1.0, (scene.WALL_BACK - scene.WALL_FACE) / 2
         for sin, cos in ((1.0, 0.0), (-1.0, 0.0), (0.0, 1.0), (0.0, -1.0)):
             offset = middle * sin - eye.x, 0.0, middle * cos - eye.z
-            _see_box(view, marks, viewer, eye, np.int64(scene.WALL), offset, half_sizes, sin, cos)
+            _see_box(view, marks, viewer, eye, scene.WALL, offset, half_sizes, sin, cos)
 
 
 @compiled
