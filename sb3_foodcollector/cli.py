@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from sb3_foodcollector import __version__
+from sb3_foodcollector.studies.commands import add_report_arguments, add_study_arguments, run_report, run_study
 
 _PLAYER_HELP = "a saved model, an ONNX file, 'random' or 'greedy'"
 
@@ -109,8 +110,8 @@ def _add_export_arguments(parser: argparse.ArgumentParser) -> None:
 def _export(args: argparse.Namespace) -> int:
     from sb3_foodcollector.export import export_onnx
 
-    export_onnx(args.model, args.out)
-    print(f"Wrote {args.out}")
+    difference = export_onnx(args.model, args.out)
+    print(f"Wrote {args.out}. Its actions are within {difference:.1g} of the model's.")
     return 0
 
 
@@ -134,4 +135,6 @@ _COMMANDS: dict[str, tuple[str, Callable[[argparse.ArgumentParser], None], Calla
         _add_check_arguments,
         _check,
     ),
+    "study": ("Train arms over seeds, here or on a Dask cluster.", add_study_arguments, run_study),
+    "report": ("Write a study's results as HTML, Markdown and CSV.", add_report_arguments, run_report),
 }

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import pickle
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.vec_env import VecNormalize
 
+from sb3_foodcollector.common.normalization import find_normalizer
 from sb3_foodcollector.common.saving import find_model_file
 from sb3_foodcollector.envs.registry import FOOD_COLLECTOR_ID
 from sb3_foodcollector.envs.simulator import scene
@@ -69,13 +68,8 @@ class ModelPlayer(Player):
         self.deterministic = deterministic
         _check_shapes(self.name, self.model.observation_space.shape, self.model.action_space.shape)
         self.turn_mode = (getattr(self.model, "env_settings", None) or {}).get("turn_mode", "sign")
-        self._normalizer = self.model.get_vec_normalize_env()
-        # A model that was trained behind VecNormalize last saw floats, and is useless without those statistics.
-        if self._normalizer is None and getattr(self.model._last_obs, "dtype", None) not in (
-            None,
-            self.model.observation_space.dtype,
-        ):
-            self._normalizer = _read_normalizer(self.name)
+        file = None if isinstance(source, BaseAlgorithm) else find_model_file(source)
+        self._normalizer = find_normalizer(self.model, file)
         self._state: Any = None
 
     def act(self, views: np.ndarray, episode_start: np.ndarray) -> np.ndarray:
@@ -153,11 +147,3 @@ def _check_shapes(name: str, observation_shape: tuple[int, ...] | None, action_s
             f"'{name}' takes observations of shape {observation_shape} and gives actions of shape {action_shape}, "
             f"but Food Collector's are {VIEW_SHAPE} and (4,) or (3,). Use a model trained on {FOOD_COLLECTOR_ID}."
         )
-
-
-def _read_normalizer(model_path: str) -> VecNormalize:
-    folder = find_model_file(model_path).parent
-    for path in (folder / FOOD_COLLECTOR_ID / "vecnormalize.pkl", folder / "vecnormalize.pkl"):
-        if path.is_file():
-            return pickle.loads(path.read_bytes())
-    raise FileNotFoundError(f"'{model_path}' was trained on normalised views. Put its vecnormalize.pkl in '{folder}'.")
