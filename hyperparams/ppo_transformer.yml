@@ -1,19 +1,25 @@
 FoodCollector-v0:
   policy: CnnPolicy
-  n_timesteps: !!float 3.6e6
-  n_envs: 120
+  n_timesteps: !!float 4.8e6
+  n_envs: 240
   n_steps: 32
-  batch_size: 960
+  batch_size: 1920
   minibatch_by: agent
   n_epochs: 2
   gamma: 0.97
-  gae_lambda: 0.9
-  ent_coef: 0.001
-  learning_rate: 0.003
+  gae_lambda: 0.8
+  ent_coef: 0.003
+  learning_rate: 0.007
   min_learning_rate: 0.00002
-  warmup_steps: 40
+  warmup_steps: 20
+  forget_probability: 0.01
   policy_kwargs:
     window: 4
+    width: 32
+    n_heads: 2
+    log_std_init: -0.5
+    auxiliary_value: true
+    optimizer_class: muon
     features_extractor_kwargs:
       channels: [32]
       features_dim: 64
