@@ -27,7 +27,8 @@ def draw_arms(findings: Findings, arms: list[str], figure: str) -> bytes:
         colours = [mpl.colormaps["tab10"](row) for row in range(len(arms))]
         for row, (arm, colour) in enumerate(zip(arms, colours, strict=True)):
             values, summary = findings.values(arm, figure), findings.summary(arm, figure)
-            scores.plot(values, [row] * len(values), "o", color=colour, alpha=0.6, markeredgewidth=0)
+            heights = row - np.linspace(0, 0.15, len(values))  # So that equal scores don't hide each other.
+            scores.plot(values, heights, "o", color=colour, alpha=0.6, markeredgewidth=0)
             if summary.low is not None:
                 scores.plot([summary.low, summary.mean, summary.high], [row + 0.2] * 3, "|-", color=colour)
             curves = [result["curve"] for result in findings.results[arm].values() if result["curve"]["steps"]]

@@ -31,14 +31,18 @@ class Comparison:
 
 def compare(arm: Sequence[float], reference: Sequence[float], n_comparisons: int) -> Comparison:
     """Welch's interval, with Bonferroni's correction for a report that makes ``n_comparisons``."""
-    if not (len(arm) and len(reference)):
+    # Both count as the smaller, since Welch's test is far too sure when few alike seeds meet many.
+    seeds = min(len(arm), len(reference))
+    if seeds == 0:
         return Comparison(TOO_FEW_SEEDS)
-    difference = float(np.mean(arm) - np.mean(reference))
-    if min(len(arm), len(reference)) < 2 or not _rules_out_luck(len(arm), len(reference), n_comparisons):
+    mean, reference_mean = float(np.mean(arm)), float(np.mean(reference))
+    difference = mean - reference_mean
+    if seeds < fewest_seeds(n_comparisons):
         return Comparison(TOO_FEW_SEEDS, difference)
-    margin = _welch_margin(arm, reference, _NOMINAL_RATE / n_comparisons)
+    variances = np.array([np.var(arm, ddof=1), np.var(reference, ddof=1)])
+    margin = _welch_margin(variances, seeds, _NOMINAL_RATE / n_comparisons)
     # Means of equal values can differ by rounding, and have no spread to cover that.
-    if abs(difference) <= margin or math.isclose(np.mean(arm), np.mean(reference)):
+    if abs(difference) <= margin or math.isclose(mean, reference_mean):
         verdict = UNDECIDED
     else:
         verdict = HIGHER if difference > 0 else LOWER
@@ -46,23 +50,15 @@ def compare(arm: Sequence[float], reference: Sequence[float], n_comparisons: int
 
 
 def fewest_seeds(n_comparisons: int) -> int:
-    return next(seeds for seeds in itertools.count(2) if _rules_out_luck(seeds, seeds, n_comparisons))
-
-
-def _welch_margin(first: Sequence[float], second: Sequence[float], error_rate: float) -> float:
-    sizes = np.array([len(first), len(second)])
-    variances = np.array([np.var(first, ddof=1), np.var(second, ddof=1)]) / sizes
-    if not variances.any():
-        return 0.0
-    degrees_of_freedom = 1 / ((variances / variances.sum()) ** 2 / (sizes - 1)).sum()
-    return float(stdtrit(degrees_of_freedom, 1 - error_rate / 2) * np.sqrt(variances.sum()))
-
-
-def _rules_out_luck(n_first: int, n_second: int, n_comparisons: int) -> bool:
     """Runs often either learn or don't. If by luck all of one arm's do and none of the other's, any t-test is sure.
 
-    This bounds the chance of that, at the rate of success that makes it likeliest.
+    The chance of that is largest when half of all runs learn. This many seeds make it rare enough.
     """
-    success = n_first / (n_first + n_second)
-    chance = 2 * success**n_first * (1 - success) ** n_second
-    return chance * n_comparisons <= FALSE_CLAIM_RATE
+    return next(seeds for seeds in itertools.count(2) if n_comparisons * 2 / 4**seeds <= FALSE_CLAIM_RATE)
+
+
+def _welch_margin(variances: np.ndarray, seeds: int, error_rate: float) -> float:
+    if not variances.any():
+        return 0.0
+    degrees_of_freedom = (seeds - 1) / ((variances / variances.sum()) ** 2).sum()
+    return float(stdtrit(degrees_of_freedom, 1 - error_rate / 2) * np.sqrt(variances.sum() / seeds))

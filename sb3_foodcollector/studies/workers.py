@@ -40,6 +40,8 @@ def local_workers(count: int, device: str, threads: int, scratch: Path) -> Itera
 @contextmanager
 def cluster_workers(scheduler: str, device: str, threads: int) -> Iterator[Workers]:
     """Dask itself hands the runs of a lost worker to another."""
+    if not scheduler.rpartition(":")[2].isdigit():
+        raise ValueError(f"--scheduler must be an address with a port, such as tcp://HOST:8786, not {scheduler!r}.")
     try:
         from distributed import Client
     except ModuleNotFoundError:

@@ -50,11 +50,16 @@ def test_a_large_difference_is_nearly_always_found():
     assert np.mean([claims_a_difference(each) for each in scores]) >= 0.9
 
 
-samples = st.lists(st.integers(-500, 500), min_size=5, max_size=12, unique=True)
+@pytest.mark.parametrize("kind", SCORES)
+def test_an_arm_that_lacks_seeds_makes_no_more_false_claims(kind):
+    samples = SCORES[kind](np.random.default_rng(0), (600, 13))
+    assert np.mean([compare(each[:3], each[3:], 1).verdict != UNDECIDED for each in samples]) <= 0.05
 
 
-@given(samples, samples, st.integers(1, 20))
-def test_the_interval_is_scipys_welch_interval(arm, reference, n_comparisons):
+@given(st.lists(st.integers(-500, 500), min_size=10, max_size=24, unique=True), st.integers(1, 20))
+def test_the_interval_is_scipys_welch_interval(scores, n_comparisons):
+    seeds = len(scores) // 2
+    arm, reference = scores[:seeds], scores[-seeds:]
     low, high = stats.ttest_ind(arm, reference, equal_var=False).confidence_interval(1 - 0.02 / n_comparisons)
     found = compare(arm, reference, n_comparisons)
     assert (found.low, found.high) == pytest.approx((low, high))

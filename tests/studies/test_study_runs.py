@@ -168,3 +168,12 @@ def test_no_name_writes_outside_the_folder(bench, trained, tmp_path, monkeypatch
 def test_one_lucky_first_episode_makes_no_peak():
     curve = {"steps": [10, 20, 30, 40], "return": [9.0, 1.0, 3.0, 2.0], "episodes": [1, 100, 100, 100]}
     assert (peak_return(curve), steps_to_reach(curve, 3), steps_to_reach(curve, 4)) == (3, 30, None)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(("--workers", 0), "--workers must be"), (("--scheduler", ""), "with a port"), (("--device", "gpu"), "gpu")],
+)
+def test_a_bad_option_is_refused(bench, options, message):
+    with pytest.raises((ValueError, RuntimeError), match=message):
+        bench.study(paying({"a": {}}), *options)
