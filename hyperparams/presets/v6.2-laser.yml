@@ -1,9 +1,10 @@
-# The study's headline PPO, with the laser: 37,762,057 parameters. It is meant for a GPU.
+# The study's headline PPO, with the laser: 37,762,057 parameters. For a GPU.
 # Values are the study's unless marked "ours".
 FoodCollector-v0:
   policy: CnnPolicy
-  env_kwargs: {laser: true}
-  n_timesteps: 2000000
+  env_kwargs:
+    laser: true
+  n_timesteps: 1760592
   n_envs: 12
   n_steps: 853
   batch_size: 512
@@ -16,9 +17,11 @@ FoodCollector-v0:
   vf_coef: 0.5
   max_grad_norm: 0.5
   max_log_ratio: 10
+  target_kl: null
   learning_rate: 5.0e-5
   min_learning_rate: 5.0e-6
-  warmup_steps: 10000  # ours: read as optimiser steps
+  warmup_steps: 10000  # ours: the study's number, read as optimiser steps
+  decay_timesteps: 3000000  # ours: the horizon of the cosine
   policy_kwargs:
     features_extractor_class: resnet
     features_extractor_kwargs:
@@ -38,12 +41,16 @@ FoodCollector-v0:
     dropout: 0.0
     norm_first: false
     pooling: mean
-    net_arch: {pi: [256], vf: []}
+    net_arch:
+      pi: [256]
+      vf: []
     linear_discrete_head: true
     critic_extractor_class: linear
-    critic_extractor_kwargs: {features_dim: 256}
+    critic_extractor_kwargs:
+      features_dim: 256
     critic_window: 0
     squash_output: true
     log_std_bounds: [-5, 2]
+    log_std_init: 0
     dead_zone: null
     first_choice_logit: 0

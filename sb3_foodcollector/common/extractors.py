@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 import torch as th
 from gymnasium import spaces
@@ -15,8 +15,9 @@ from torch.nn.utils import parameters_to_vector
 
 from sb3_foodcollector.common.packed_grids import PackedGrids
 from sb3_foodcollector.networks.resnet import NORMS, CoordConvResNet
+from sb3_foodcollector.networks.transformer import SpatialTransformer
 from sb3_foodcollector.spaces import OneHotGrid
-from sb3_foodcollector.validation import check_choice, check_count
+from sb3_foodcollector.validation import check_choice, check_count, check_names, option_names
 
 
 class GridAwareExtractor(BaseFeaturesExtractor):
@@ -27,20 +28,21 @@ class GridAwareExtractor(BaseFeaturesExtractor):
 
 
 class LinearExtractor(GridAwareExtractor):
-    """One linear layer and a ReLU on the flattened frame."""
+    """One linear layer on the flattened frame, and by default a ReLU."""
 
-    def __init__(self, observation_space: spaces.Space, features_dim: int = 64) -> None:
+    def __init__(self, observation_space: spaces.Space, features_dim: int = 64, relu: bool = True) -> None:
         check_count("features_dim", features_dim, 1)
         super().__init__(observation_space, features_dim)
         linear = nn.Linear(get_flattened_obs_dim(observation_space), features_dim)
         # Stored with a row for each input, so that a sparse frame is a sum of whole rows.
         self.weight, self.bias = nn.Parameter(linear.weight.detach().T.contiguous()), linear.bias
+        self.activation = nn.ReLU() if relu else nn.Identity()
 
     def forward(self, frames: Tensor) -> Tensor:
-        return th.addmm(self.bias, frames.flatten(1), self.weight).relu()
+        return self.activation(th.addmm(self.bias, frames.flatten(1), self.weight))
 
     def forward_packed(self, grids: PackedGrids) -> Tensor:
-        return (grids.sum_rows(self.weight) + self.bias).relu()
+        return self.activation(grids.sum_rows(self.weight) + self.bias)
 
 
 class ResNetExtractor(GridAwareExtractor):
@@ -56,7 +58,9 @@ class ResNetExtractor(GridAwareExtractor):
     :param kernel_size: An odd number.
     :param norm: ``"batch"``, ``"group"`` or None.
     :param radial: Give the convolutions distance, direction and nearness planes beside x and y.
-    :param pooling: ``"max"`` over the cells that are not all zero, which needs strides of 1, or ``"flatten"``.
+    :param pooling: ``"max"`` over the cells that are not all zero, which needs strides of 1; ``"flatten"`` and a
+        linear layer; or ``"attention"``, a transformer over the map's cells.
+    :param attention_kwargs: Options of that :class:`~sb3_foodcollector.networks.transformer.SpatialTransformer`.
     """
 
     def __init__(
@@ -69,6 +73,7 @@ class ResNetExtractor(GridAwareExtractor):
         norm: str | None = None,
         radial: bool = True,
         pooling: str | None = None,
+        attention_kwargs: dict[str, Any] | None = None,
     ) -> None:
         check_count("features_dim", features_dim, 1)
         super().__init__(observation_space, features_dim)
@@ -83,7 +88,7 @@ class ResNetExtractor(GridAwareExtractor):
         channels = channels or ((48,) if by_cell else (16, 32, 32))
         strides = strides or [1 if by_cell else 2] * len(channels)
         kernel_size = kernel_size or (1 if by_cell else 3)
-        check_choice("pooling", self.pooling, ("max", "flatten"))
+        check_choice("pooling", self.pooling, ("max", "flatten", "attention"))
         check_choice("norm", norm, NORMS)
         check_choice("kernel_size", kernel_size, (1, 3, 5, 7))
         if len(strides) != len(channels) or (by_cell and set(strides) != {1}):
@@ -92,11 +97,7 @@ class ResNetExtractor(GridAwareExtractor):
             )
 
         self.resnet = CoordConvResNet(shape, channels, strides, kernel_size, radial, norm)
-        self.head = (
-            nn.Conv2d(channels[-1], features_dim, 1)
-            if by_cell
-            else nn.Linear(math.prod(self.resnet.output_shape), features_dim)
-        )
+        self.head = self._make_head(attention_kwargs or {})
         if norm is None:  # torch's own initialisation shrinks the signal at every layer, and nothing here restores it.
             for layer in self.modules():
                 if isinstance(layer, nn.Conv2d):
@@ -104,16 +105,29 @@ class ResNetExtractor(GridAwareExtractor):
         self._has_table = by_cell and kernel_size == 1 and norm is None
         self._cached: tuple[Tensor, Tensor] | None = None
 
+    def _make_head(self, attention_kwargs: dict[str, Any]) -> nn.Module:
+        channels, height, width = self.resnet.output_shape
+        if self.pooling == "max":
+            return nn.Conv2d(channels, self.features_dim, 1)
+        if self.pooling == "flatten":
+            return nn.Linear(channels * height * width, self.features_dim)
+        check_names(
+            attention_kwargs, option_names(SpatialTransformer) - {"n_tokens", "token_size", "width"}, "attention_kwargs"
+        )
+        return SpatialTransformer(height * width, channels, self.features_dim, **attention_kwargs)
+
     def forward(self, frames: Tensor) -> Tensor:
         maps = self.resnet(frames)
         if self.pooling == "flatten":
             return self.head(maps.flatten(1)).relu()
+        if self.pooling == "attention":
+            return self.head(maps.flatten(2).transpose(1, 2))
         occupied = frames.abs().sum(dim=1, keepdim=True).sign()
         return (self.head(maps).relu() * occupied).flatten(2).amax(dim=2)
 
     def forward_packed(self, grids: PackedGrids) -> Tensor:
         if not self._has_table:
-            return self(grids.dense().float())
+            return self(grids.dense().to(th.float32, memory_format=th.channels_last))
         if th.is_grad_enabled():
             return grids.max_rows(self._table(grids.grid_shape))
         # Comparing the weights is cheap, and no way of changing them can leave a stale table.
@@ -124,8 +138,10 @@ class ResNetExtractor(GridAwareExtractor):
 
     def _table(self, shape: tuple[int, ...]) -> Tensor:
         """The features of every (channel, cell) pair: the network's answer to frames that one channel fills."""
-        filled = th.eye(shape[0], device=self.head.weight.device)[:, :, None, None].expand(-1, *shape)
-        maps = self.head(self.resnet(filled.contiguous(memory_format=th.channels_last)))
+        device = next(self.parameters()).device
+        filled = th.eye(shape[0], device=device)[:, :, None, None].expand(-1, *shape)
+        with th.autocast(device.type, enabled=False):  # predict() shares the cached table with training.
+            maps = self.head(self.resnet(filled.contiguous(memory_format=th.channels_last)))
         return maps.permute(0, 2, 3, 1).reshape(-1, self.features_dim)
 
 

@@ -45,14 +45,17 @@ class WindowMemory(Memory):
     """A transformer over the last frames. An episode's first frame fills the window. The state is the older tokens.
 
     :param action_size: Features of the previous action that join each token. With 0, the action is left out.
+    :param project: Make a token with a linear layer. Otherwise the features are the token.
     """
 
-    def __init__(self, features_dim: int, action_size: int, transformer: TemporalTransformer) -> None:
+    def __init__(self, features_dim: int, action_size: int, transformer: TemporalTransformer, project: bool) -> None:
         window, width = transformer.positions.shape
         super().__init__(width)
         self.window, self.state_size = window, (window - 1) * width
         self.takes_action = action_size > 0
-        self.projection = nn.Linear(features_dim + action_size, width)
+        if not project and (features_dim != width or self.takes_action):
+            raise ValueError(f"projection=False needs previous_action=False and a features_dim of {width}, the width.")
+        self.projection = nn.Linear(features_dim + action_size, width) if project else nn.Identity()
         self.transformer = transformer
 
     def tokenize(self, features: Tensor, previous_actions: Tensor) -> Tensor:

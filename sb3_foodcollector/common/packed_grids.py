@@ -46,8 +46,14 @@ class PackedGrids:
     @cached_property
     def _ones(self) -> tuple[Tensor, Tensor]:
         """The flat index of every 1, grid after grid, and where each grid's indices start and end."""
-        indices, offsets = _list_ones(self.bits.cpu().numpy().view(np.uint64))
-        return th.from_numpy(indices).to(self.bits.device), th.from_numpy(offsets).to(self.bits.device)
+        if not self.bits.is_cpu:
+            return self._ones_on_any_device()
+        indices, offsets = _list_ones(self.bits.numpy().view(np.uint64))
+        return th.from_numpy(indices), th.from_numpy(offsets)
+
+    def _ones_on_any_device(self) -> tuple[Tensor, Tensor]:
+        values = self.dense().flatten(1)
+        return values.nonzero()[:, 1], F.pad(values.sum(dim=1).cumsum(0), (1, 0))
 
     def sum_rows(self, table: Tensor) -> Tensor:
         """For each grid, the sum of the rows of ``table`` at which it has a 1."""

@@ -12,7 +12,7 @@ import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.preprocessing import preprocess_obs
-from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, create_mlp
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, CombinedExtractor, NatureCNN, create_mlp
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
@@ -24,6 +24,8 @@ from sb3_foodcollector.common.memory import Memory
 from sb3_foodcollector.common.optimizers import OPTIMIZERS
 from sb3_foodcollector.common.packed_grids import PackedGrids
 from sb3_foodcollector.common.rollout_buffer import History
+from sb3_foodcollector.networks.resnet import CoordConvResNet
+from sb3_foodcollector.networks.transformer import SpatialTransformer, TemporalTransformer
 from sb3_foodcollector.spaces import ACTION_MASK_KEY, HybridBox
 from sb3_foodcollector.validation import check_choice, check_names, check_number, option_names
 
@@ -103,12 +105,15 @@ class MemoryPolicy(ActorCriticPolicy):
         actor_class = _extractor_class(
             features_extractor_class or self.default_extractor, features_extractor_kwargs, observation_space
         )
+        features_extractor_kwargs = dict(features_extractor_kwargs or {})
+        if kwargs.get("normalize_images") is False and issubclass(actor_class, NatureCNN | CombinedExtractor):
+            features_extractor_kwargs["normalized_image"] = True  # As SB3's own policies do.
         if critic_extractor_class is None and critic_extractor_kwargs is None:
             critic_extractor_kwargs = features_extractor_kwargs
         self.critic_extractor_class = _extractor_class(
             critic_extractor_class or actor_class, critic_extractor_kwargs, observation_space
         )
-        self.critic_extractor_kwargs = critic_extractor_kwargs or {}
+        self.critic_extractor_kwargs = {} if critic_extractor_kwargs is None else critic_extractor_kwargs
         self.log_std_bounds, self.dead_zone = log_std_bounds, dead_zone
         self.first_choice_logit, self.linear_discrete_head = first_choice_logit, linear_discrete_head
         self.auxiliary_value = auxiliary_value
@@ -205,18 +210,29 @@ class MemoryPolicy(ActorCriticPolicy):
             features = extractor(preprocess_obs(unpacked(frames), self.observation_space, self.normalize_images))
         return (self.critic_memory if for_critic else self.actor_memory).tokenize(features, previous_actions)
 
-    def _distribution(self, context: Tensor, latent: Tensor, masks: Tensor | None) -> HybridDistribution:
-        mean = latent[:, :0] if self.mean_net is None else self.mean_net(latent)
-        logits = [head(context if self.linear_discrete_head else latent) for head in self.logit_nets]
+    def _actor_heads(self, context: Tensor, masks: Tensor | None) -> tuple[HybridDistribution, Tensor]:
+        """The action distribution, and the MLP's output."""
+        with _full_precision(context):
+            context = context.float()
+            latent = self.actor_mlp(context)
+            mean = latent[:, :0] if self.mean_net is None else self.mean_net(latent)
+            logits = [head(context if self.linear_discrete_head else latent) for head in self.logit_nets]
         if masks is not None and logits:
             allowed = masks.float().split(list(self.action_codec.layout.branches), dim=1)
             logits = [
                 branch * mask + _FORBIDDEN_LOGIT * (1 - mask) for branch, mask in zip(logits, allowed, strict=True)
             ]
-        return HybridDistribution(mean, self.log_std.clamp(*self.log_std_bounds), logits, self.squash_output)
+        return HybridDistribution(mean, self.log_std.clamp(*self.log_std_bounds), logits, self.squash_output), latent
 
     def _values(self, context: Tensor) -> Tensor:
-        return self.value_net(self.critic_mlp(context))
+        with _full_precision(context):
+            return self.value_net(self.critic_mlp(context.float()))
+
+    def compile_networks(self) -> None:
+        """Put the ResNets and transformers through ``torch.compile``, in place."""
+        for module in self.modules():
+            if isinstance(module, CoordConvResNet | SpatialTransformer | TemporalTransformer):
+                module.compile(dynamic=True)
 
     def initial_state(self, n_agents: int) -> AgentState:
         sizes = 1, self.action_codec.n_features, self.actor_memory.state_size, self.critic_memory.state_size
@@ -227,7 +243,7 @@ class MemoryPolicy(ActorCriticPolicy):
         tokens = self._tokens(frames, state.previous_action, for_critic=False)
         context, actor_state = self.actor_memory.step(tokens, state.actor, state.started)
         return (
-            self._distribution(context, self.actor_mlp(context), _masks(frames)),
+            self._actor_heads(context, _masks(frames))[0],
             context,
             state._replace(actor=actor_state),
         )
@@ -253,9 +269,9 @@ class MemoryPolicy(ActorCriticPolicy):
         context = critic_context = self.actor_memory.replay(self._tokens(frames, previous_actions, False), windows)
         if not self.share_features_extractor:
             critic_context = self.critic_memory.replay(self._tokens(frames, previous_actions, True), windows)
-        latent, masks = self.actor_mlp(context), _masks(frames)
-        distribution = self._distribution(context, latent, None if masks is None else masks[windows[:, -1]])
-        auxiliary_values = None if self.auxiliary_value_net is None else self.auxiliary_value_net(latent)
+        masks = _masks(frames)
+        distribution, latent = self._actor_heads(context, None if masks is None else masks[windows[:, -1]])
+        auxiliary_values = None if self.auxiliary_value_net is None else self.auxiliary_value_net(latent).float()
         return distribution, self._values(critic_context), auxiliary_values
 
     def rebuild_state(self, history: History, state: AgentState) -> AgentState:
@@ -333,6 +349,11 @@ class MemoryPolicy(ActorCriticPolicy):
 
     def predict_values(self, obs: Any) -> Tensor:
         return self.step_critic(obs, self.initial_state(_count(obs)))[0]
+
+
+def _full_precision(like: Tensor) -> th.autocast:
+    """PPO's ratio is too sensitive for bfloat16 in the heads."""
+    return th.autocast(like.device.type, enabled=False)
 
 
 def _count(frames: Tensor | dict[str, Tensor]) -> int:

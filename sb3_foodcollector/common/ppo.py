@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import torch as th
 from stable_baselines3 import PPO
-from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.type_aliases import GymEnv
 from stable_baselines3.common.utils import explained_variance, update_learning_rate
@@ -28,6 +27,7 @@ from sb3_foodcollector.validation import (
     check_choice,
     check_count,
     check_fits_memory,
+    check_flag,
     check_names,
     check_number,
     option_names,
@@ -47,11 +47,13 @@ class MemoryPPO(SelfDescribingModel, PPO):
         ``window`` times cheaper because each frame is then encoded once in an epoch.
     :param forget_probability: The chance that an agent's memory is cleared after a step, as at an episode's start.
         A little of this teaches the policy to play for callers that never pass ``state`` to ``predict``.
+    :param mixed_precision: While training, run the encoders and memories in bfloat16. Weights and heads stay float32.
+    :param torch_compile: While training, run the ResNets and transformers through ``torch.compile``.
     :param kwargs: As for SB3's ``PPO``.
     """
 
     policy: MemoryPolicy
-    rollout_buffer: WindowRolloutBuffer
+    rollout_buffer: WindowRolloutBuffer  # type: ignore[assignment]
 
     def __init__(
         self,
@@ -63,6 +65,8 @@ class MemoryPPO(SelfDescribingModel, PPO):
         max_log_ratio: float | None = None,
         minibatch_by: str = "step",
         forget_probability: float = 0.0,
+        mixed_precision: bool = False,
+        torch_compile: bool = False,
         **kwargs: Any,
     ) -> None:
         check_names(set(kwargs) - {"_init_setup_model"}, option_names(type(self)), type(self).__name__)
@@ -72,6 +76,8 @@ class MemoryPPO(SelfDescribingModel, PPO):
         self.max_log_ratio = max_log_ratio
         self.minibatch_by = minibatch_by
         self.forget_probability = forget_probability
+        self.mixed_precision = mixed_precision
+        self.torch_compile = torch_compile
         self.optimizer_steps = 0
         self._warmup_end_timesteps = 0.0
         kwargs.setdefault("rollout_buffer_class", WindowRolloutBuffer)
@@ -94,6 +100,8 @@ class MemoryPPO(SelfDescribingModel, PPO):
         for name in ("learning_rate", "min_learning_rate", "decay_timesteps", "max_log_ratio", "target_kl"):
             if getattr(self, name) is not None and not callable(getattr(self, name)):
                 check_number(name, getattr(self, name), 0)
+        for name in ("mixed_precision", "torch_compile"):
+            check_flag(name, getattr(self, name))
         check_choice("minibatch_by", self.minibatch_by, ("step", "agent"))
         rollout = f"A rollout of n_steps={self.n_steps:,} in {self.n_envs:,} envs"
         check_fits_memory(self.n_steps * self.n_envs * _BYTES_PER_STEP, rollout, "Use fewer envs or fewer steps.")
@@ -108,16 +116,19 @@ class MemoryPPO(SelfDescribingModel, PPO):
             self.optimizer_steps, self._warmup_end_timesteps = 0, 0.0
         if reset_num_timesteps or self._last_obs is None:  # SB3 is about to reset the env.
             self._state = None
+        if self.torch_compile:  # Only now, so that a model that is loaded to play or to export needs no compiler.
+            self.policy.compile_networks()
         setup = super()._setup_learn(total_timesteps, callback, reset_num_timesteps, *args, **kwargs)
         self.tensorboard_run = self.logger.dir if self.tensorboard_log else None  # For a resumed run to write to.
         return setup
 
+    def _precision(self) -> th.autocast:
+        return th.autocast(self.device.type, th.bfloat16, enabled=self.mixed_precision)
+
     def _frames(self, observations: Any) -> Frames:
         return to_frames(observations, self.observation_space, self.device)
 
-    def collect_rollouts(
-        self, env: VecEnv, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int
-    ) -> bool:
+    def collect_rollouts(self, env: VecEnv, callback: BaseCallback, rollout_buffer: Any, n_rollout_steps: int) -> bool:
         assert isinstance(rollout_buffer, WindowRolloutBuffer)
         self.policy.set_training_mode(False)  # BatchNorm uses its running statistics, and dropout is off.
         state = self._begin_rollout(rollout_buffer)
@@ -125,6 +136,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         for n_steps in range(n_rollout_steps):  # noqa: B007 - callbacks read these locals, as they do in SB3
             frames = self._frames(self._last_obs)
             samples, values, log_probs, next_state = self._decide(frames, state)
+            rollout_buffer.add_decision(frames, state.previous_action, state.started, samples, values, log_probs)
             actions = samples.cpu().numpy()
             clipped_actions = self.policy.action_codec.to_env(samples)
             new_obs, rewards, dones, infos = env.step(clipped_actions)
@@ -134,24 +146,15 @@ class MemoryPPO(SelfDescribingModel, PPO):
             go_on = callback.on_step()
             self._update_info_buffer(infos, dones)
             rewards = rewards + self.gamma * self._values_after_truncation(dones, infos, next_state)
-            rollout_buffer.add_step(
-                frames,
-                state.previous_action,
-                state.started,
-                actions,
-                rewards,
-                self._last_episode_starts,
-                values,
-                log_probs,
-            )
+            rollout_buffer.add_outcome(rewards, dones)
             self._last_obs, self._last_episode_starts = new_obs, dones  # type: ignore[assignment]
             self._state = state = self._forget(next_state, dones)
             if not go_on:
                 return False
 
-        with th.no_grad():
+        with th.no_grad(), self._precision():
             values, _ = self.policy.step_critic(self._frames(new_obs), state)
-        rollout_buffer.compute_returns_and_advantage(last_values=values, dones=dones)
+        rollout_buffer.compute_returns_and_advantage(values)
         record_episode_statistics(self)
         callback.update_locals(locals())
         callback.on_rollout_end()
@@ -163,11 +166,13 @@ class MemoryPPO(SelfDescribingModel, PPO):
         if history is None or self._state is None:
             buffer.forget(self.policy.window)
             return self.policy.initial_state(self.n_envs)
-        return self.policy.rebuild_state(history, self._state)
+        with self._precision():
+            return self.policy.rebuild_state(history, self._state)
 
     @th.no_grad()
     def _decide(self, frames: Frames, state: AgentState) -> tuple[Tensor, Tensor, Tensor, AgentState]:
-        distribution, values, state = self.policy.step(frames, state)
+        with self._precision():
+            distribution, values, state = self.policy.step(frames, state)
         if not math.isfinite(sum(part.sum() for part in (distribution.gaussian.mean, *distribution.logits))):
             raise FloatingPointError(
                 f"The policy's output is not finite at step {self.num_timesteps:,}, so training has stopped. "
@@ -192,9 +197,10 @@ class MemoryPPO(SelfDescribingModel, PPO):
                 if isinstance(finals[0], dict)
                 else np.stack(finals)
             )
-            final_values, _ = self.policy.step_critic(
-                self._frames(stacked), AgentState(*(part[envs] for part in state))
-            )
+            with self._precision():
+                final_values, _ = self.policy.step_critic(
+                    self._frames(stacked), AgentState(*(part[envs] for part in state))
+                )
             values[envs] = final_values.flatten().cpu().numpy()
         return values
 
@@ -238,7 +244,9 @@ class MemoryPPO(SelfDescribingModel, PPO):
         for _ in range(self.n_epochs):
             self._n_updates += 1
             for batch in self.rollout_buffer.minibatches(self.batch_size, self.minibatch_by == "agent"):
-                terms = compute_loss(*self.policy.replay(batch.history), batch)
+                with self._precision():
+                    outputs = self.policy.replay(batch.history)
+                terms = compute_loss(*outputs, batch)
                 for name, value in zip(terms, th.stack(list(terms.values())).tolist(), strict=True):
                     logs[name].append(value)
                 if (
@@ -279,7 +287,8 @@ class MemoryPPO(SelfDescribingModel, PPO):
     def _record_training_state(self) -> None:
         buffer = self.rollout_buffer
         self.logger.record(
-            "train/explained_variance", explained_variance(buffer.values.ravel(), buffer.returns.ravel())
+            "train/explained_variance",
+            explained_variance(*(each.ravel().cpu().numpy() for each in (buffer.values, buffer.returns))),
         )
         self.logger.record("train/learning_rate", self.policy.optimizer.param_groups[0]["lr"])
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Generator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch as th
 from gymnasium import spaces
-from stable_baselines3.common.buffers import RolloutBuffer
 from torch import Tensor
 
 from sb3_foodcollector.common.frames import Frames, FrameStore
@@ -37,16 +36,27 @@ class Minibatch(NamedTuple):
     returns: Tensor
 
 
-class WindowRolloutBuffer(RolloutBuffer):
-    """SB3's buffer keeps the numbers and computes the advantages. The frames are kept beside it, after the last
-    ``window`` steps of the rollout before, so that windows reach across rollouts."""
+class WindowRolloutBuffer:
+    """Stands in for SB3's ``RolloutBuffer``, with all of a rollout in tensors on the policy's device.
+
+    The frames come after the last ``window`` steps of the rollout before, so that windows reach across rollouts.
+    Nothing is allocated until :meth:`forget` is called, so loading a model only to play costs no memory here.
+    """
 
     def __init__(
-        self, buffer_size: int, observation_space: spaces.Space, action_space: spaces.Space, **kwargs: Any
+        self,
+        buffer_size: int,
+        observation_space: spaces.Space,
+        action_space: spaces.Space,
+        device: th.device,
+        gamma: float,
+        gae_lambda: float,
+        n_envs: int,
     ) -> None:
-        no_observations = spaces.Box(0, 0, (0,))
-        samples = spaces.Box(-np.inf, np.inf, (ActionLayout.of(action_space).size,))
-        super().__init__(buffer_size, no_observations, samples, **kwargs)
+        self.buffer_size, self.n_envs, self.device = buffer_size, n_envs, device
+        self.gamma, self.gae_lambda = gamma, gae_lambda
+        self.action_size = ActionLayout.of(action_space).size
+        self.pos = 0
 
     def forget(self, window: int) -> None:
         """Drop all that is stored, and from now on keep enough for windows of this length."""
@@ -54,12 +64,15 @@ class WindowRolloutBuffer(RolloutBuffer):
         n_rows = (window + self.buffer_size) * self.n_envs
         self._frames, self._previous_actions = FrameStore(n_rows), FrameStore(n_rows)
         self._ages = th.zeros(window + self.buffer_size, self.n_envs, dtype=th.long, device=self.device)
-        self.reset()
+        self.actions = th.zeros(self.buffer_size, self.n_envs, self.action_size, device=self.device)
+        columns = th.zeros(6, self.buffer_size, self.n_envs, device=self.device)
+        self.rewards, self.dones, self.values, self.log_probs, self.advantages, self.returns = columns
+        self.pos = 0
 
     def begin_rollout(self) -> History | None:
         """Empty the buffer, and return the history of each env's last decision if there has been one."""
         n_steps, envs = self.pos, th.arange(self.n_envs, device=self.device)
-        self.reset()
+        self.pos = 0
         if n_steps == 0:
             return None
         kept = th.arange(n_steps * self.n_envs, (n_steps + self.window) * self.n_envs, device=self.device)
@@ -68,13 +81,34 @@ class WindowRolloutBuffer(RolloutBuffer):
         self._ages = self._ages.roll(-n_steps, dims=0)
         return self._history(th.full_like(envs, -1), envs)
 
-    def add_step(self, frames: Frames, previous_actions: Tensor, started: Tensor, *numbers: Any) -> None:
-        """Store one step of every env. ``numbers`` are what SB3's ``add`` takes after the observations."""
+    def add_decision(
+        self,
+        frames: Frames,
+        previous_actions: Tensor,
+        started: Tensor,
+        actions: Tensor,
+        values: Tensor,
+        log_probs: Tensor,
+    ) -> None:
+        """Store what every env's agent saw and chose. :meth:`add_outcome` completes the step."""
         row = self.window + self.pos
         self._frames.write(row * self.n_envs, frames)
         self._previous_actions.write(row * self.n_envs, previous_actions)
         self._ages[row] = (self._ages[row - 1] + 1) * started[:, 0].long()
-        self.add(np.empty((self.n_envs, 0)), *numbers)
+        self.actions[self.pos], self.values[self.pos], self.log_probs[self.pos] = actions, values.flatten(), log_probs
+
+    def add_outcome(self, rewards: np.ndarray, dones: np.ndarray) -> None:
+        self.rewards[self.pos], self.dones[self.pos] = th.tensor(rewards), th.tensor(dones)
+        self.pos += 1
+
+    def compute_returns_and_advantage(self, last_values: Tensor) -> None:
+        """Generalised advantage estimation. ``last_values`` are those of the observations after the last step."""
+        discounts = self.gamma * (1 - self.dones)
+        next_values = th.cat([self.values[1:], last_values.reshape(1, -1)])
+        self.advantages[:] = self.rewards + discounts * next_values - self.values
+        for step in reversed(range(self.buffer_size - 1)):
+            self.advantages[step] += self.gae_lambda * discounts[step] * self.advantages[step + 1]
+        self.returns[:] = self.advantages + self.values
 
     def minibatches(self, batch_size: int, by_agent: bool) -> Generator[Minibatch, None, None]:
         """One shuffled pass over the rollout.
@@ -87,11 +121,8 @@ class WindowRolloutBuffer(RolloutBuffer):
             ).ravel()
         else:
             order = np.random.permutation(self.n_envs * self.buffer_size)
-        columns = [
-            self.to_torch(column, copy=False)
-            for column in (self.actions, self.values, self.log_probs, self.advantages, self.returns)
-        ]
-        for indices in self.to_torch(order).split(batch_size):
+        columns = self.actions, self.values, self.log_probs, self.advantages, self.returns
+        for indices in th.as_tensor(order, device=self.device).split(batch_size):
             envs, steps = indices // self.buffer_size, indices % self.buffer_size
             yield Minibatch(self._history(steps, envs), *(column[steps, envs] for column in columns))
 

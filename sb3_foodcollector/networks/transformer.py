@@ -88,9 +88,10 @@ class TemporalTransformer(nn.Module):
         dropout: float,
         norm_first: bool,
         pooling: str,
+        positions: bool = True,
     ) -> None:
         super().__init__()
-        self.register_buffer("positions", sinusoidal_positions(window, width), persistent=False)
+        self.register_buffer("positions", sinusoidal_positions(window, width) * positions, persistent=False)
         self.layers = nn.ModuleList(
             TransformerLayer(width, n_heads, feedforward, dropout, norm_first) for _ in range(n_layers)
         )
@@ -101,3 +102,49 @@ class TemporalTransformer(nn.Module):
         for layer, n_queries in zip(self.layers, self.queries_per_layer, strict=True):
             tokens = layer(tokens, n_queries)
         return tokens.mean(dim=1)
+
+
+class SpatialTransformer(nn.Module):
+    """Pools the cells of a feature map, from (batch, n_tokens, token_size) to (batch, width), through a class token.
+
+    :param pooling: ``"class"`` takes the class token's output. ``"mean"`` has no class token and averages the cells.
+    :param class_only: Only the class token attends. The cells stay as they came.
+    :param positions: Add a learned position to each cell.
+    """
+
+    def __init__(
+        self,
+        n_tokens: int,
+        token_size: int,
+        width: int,
+        n_layers: int = 2,
+        n_heads: int = 2,
+        pooling: str = "class",
+        class_only: bool = False,
+        positions: bool = True,
+    ) -> None:
+        super().__init__()
+        if pooling not in ("class", "mean") or (class_only and pooling == "mean"):
+            raise ValueError(f"The attention's pooling must be 'class', or without class_only 'mean', not {pooling!r}.")
+        if n_layers < 1 or n_heads < 1 or width % n_heads:
+            raise ValueError(f"The attention needs n_layers of at least 1, and n_heads that divides {width}.")
+        self.class_only = class_only
+        self.projection = nn.Linear(token_size, width)
+        self.positions = nn.Parameter(th.randn(n_tokens, width) / 2) if positions else None
+        self.class_token = nn.Parameter(th.zeros(width)) if pooling == "class" else None
+        self.layers = nn.ModuleList(TransformerLayer(width, n_heads, 2 * width, 0.0, True) for _ in range(n_layers))
+
+    def forward(self, cells: Tensor) -> Tensor:
+        cells = self.projection(cells)
+        if self.positions is not None:
+            cells = cells + self.positions
+        if self.class_token is None:
+            for layer in self.layers:
+                cells = layer(cells, int(cells.shape[1]))
+            return cells.mean(dim=1)
+        tokens = th.cat([cells, 0 * cells[:, :1] + self.class_token], dim=1)
+        for layer in self.layers[:-1]:
+            tokens = (
+                th.cat([cells, layer(tokens, 1)], dim=1) if self.class_only else layer(tokens, int(tokens.shape[1]))
+            )
+        return self.layers[-1](tokens, 1)[:, 0]

@@ -23,6 +23,8 @@ class TransformerPolicy(MemoryPolicy):
     :param window: Frames that the actor attends over. With 0 it has no transformer.
     :param critic_window: The same for the critic. By default it is the actor's.
     :param previous_action: Give each token the action that led to its frame. Nothing else shows an agent its speed.
+    :param projection: Make each token from the frame's features with a linear layer. Otherwise they are the token.
+    :param positions: Add sinusoidal positions to the tokens.
     :param width: Size of a token.
     :param n_layers: Transformer layers.
     :param n_heads: Attention heads. They must divide ``width``.
@@ -41,6 +43,8 @@ class TransformerPolicy(MemoryPolicy):
         window: int = 4,
         critic_window: int | None = None,
         previous_action: bool = True,
+        projection: bool = True,
+        positions: bool = True,
         width: int = 64,
         n_layers: int = 1,
         n_heads: int = 4,
@@ -53,7 +57,8 @@ class TransformerPolicy(MemoryPolicy):
     ) -> None:
         check_count("window", window, 0, MAX_WINDOW)
         check_count("critic_window", critic_window or 0, 0, MAX_WINDOW)
-        check_flag("previous_action", previous_action)
+        for name, flag in (("previous_action", previous_action), ("projection", projection), ("positions", positions)):
+            check_flag(name, flag)
         check_count("width", width, 1, MAX_WIDTH)
         check_count("n_layers", n_layers, 1, MAX_LAYERS)
         check_choice(
@@ -66,7 +71,12 @@ class TransformerPolicy(MemoryPolicy):
         check_choice("pooling", pooling, ("last", "mean"))
         if kwargs.get("share_features_extractor") and critic_window not in (None, window):
             raise ValueError("With share_features_extractor the critic uses the actor's window. Drop critic_window.")
-        self._memory_options = {"window": window, "critic_window": critic_window, "previous_action": previous_action}
+        self._memory_options = {
+            "window": window,
+            "critic_window": critic_window,
+            "previous_action": previous_action,
+            "projection": projection,
+        }
         self._transformer_options: dict[str, Any] = {
             "width": width,
             "n_layers": n_layers,
@@ -75,6 +85,7 @@ class TransformerPolicy(MemoryPolicy):
             "dropout": dropout,
             "norm_first": norm_first,
             "pooling": pooling,
+            "positions": positions,
         }
         super().__init__(
             observation_space, action_space, lr_schedule, net_arch=[64] if net_arch is None else net_arch, **kwargs
@@ -86,7 +97,9 @@ class TransformerPolicy(MemoryPolicy):
         if not window:
             return Memory(features_dim)
         action_size = self.action_codec.n_features if options["previous_action"] else 0
-        return WindowMemory(features_dim, action_size, TemporalTransformer(window, **self._transformer_options))
+        return WindowMemory(
+            features_dim, action_size, TemporalTransformer(window, **self._transformer_options), options["projection"]
+        )
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | self._memory_options | self._transformer_options

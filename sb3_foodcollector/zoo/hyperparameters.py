@@ -29,6 +29,12 @@ def find_config(algo: str, config: str | None) -> str | None:
     return str(ours) if ours.is_file() and not (config and Path(config).name != config) else config
 
 
+def compact_preset(config: str) -> str | None:
+    """If ``config`` is a preset that is too heavy for a CPU, the name of its compact form."""
+    compact = FOLDER / "presets" / f"{Path(config).stem}-compact.yml"
+    return compact.stem if Path(config).parent == compact.parent and compact.is_file() else None
+
+
 def read_entry(config: str, env_id: str) -> dict[str, Any]:
     """The entry for an env, or else the ``default`` entry, in any of the zoo's three kinds of configuration."""
     if config.endswith((".yml", ".yaml")):

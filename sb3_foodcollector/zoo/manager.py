@@ -21,7 +21,9 @@ from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.logger import configure
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv
 
+from sb3_foodcollector.common.cost import estimate_seconds
 from sb3_foodcollector.common.episode_logging import EpisodeStatisticsCallback
+from sb3_foodcollector.common.ppo import MemoryPPO
 from sb3_foodcollector.common.saving import atomic_write
 from sb3_foodcollector.envs.registry import FOOD_COLLECTOR_ID, VEC_ENV_MAKERS
 from sb3_foodcollector.envs.simulator.settings import Settings
@@ -189,6 +191,7 @@ class Manager(ExperimentManager):
         elif self.has_our_algorithm and hasattr(model, "rollout_buffer"):
             options["log_interval"] = max(self.n_timesteps // (model.n_steps * model.n_envs * _LOG_ENTRIES), 1)  # type: ignore[attr-defined]
         self._continue_tensorboard_curve(model)
+        self._advise_on_heavy_preset(model)
         try:
             with safety.catching_signals():
                 model.learn(self.n_timesteps, **options)
@@ -207,6 +210,12 @@ class Manager(ExperimentManager):
         if safety.signal == signal.SIGTERM:
             self.save_trained_model(model)
             raise SystemExit(128 + signal.SIGTERM)
+
+    def _advise_on_heavy_preset(self, model: BaseAlgorithm) -> None:
+        compact = hyperparameters.compact_preset(self.config)
+        if compact and isinstance(model, MemoryPPO) and model.device.type == "cpu":
+            hours = estimate_seconds(model, self.n_timesteps) / 3600
+            print(f"On this CPU the run will take about {hours:,.1f} hours. --conf-file {compact} is made for a CPU.")
 
     def _continue_tensorboard_curve(self, model: BaseAlgorithm) -> None:
         """SB3 would go on in the newest folder, which may be another run's."""

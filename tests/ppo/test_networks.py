@@ -16,7 +16,12 @@ from sb3_foodcollector.common.extractors import LinearExtractor, ResNetExtractor
 from sb3_foodcollector.common.optimizers import Muon
 from sb3_foodcollector.common.packed_grids import PackedGrids
 from sb3_foodcollector.networks.resnet import CoordConv
-from sb3_foodcollector.networks.transformer import TemporalTransformer, TransformerLayer, sinusoidal_positions
+from sb3_foodcollector.networks.transformer import (
+    SpatialTransformer,
+    TemporalTransformer,
+    TransformerLayer,
+    sinusoidal_positions,
+)
 from sb3_foodcollector.spaces import OneHotGrid
 
 CPU = th.device("cpu")
@@ -54,6 +59,7 @@ def assert_same_outputs_and_gradients(fast, plain, inputs):
         lambda: ResNetExtractor(GRID, 20, channels=[8, 8], radial=False),
         lambda: ResNetExtractor(GRID, 8, channels=[8], norm="group"),
         lambda: ResNetExtractor(GRID, 8, channels=[4], pooling="flatten"),
+        lambda: ResNetExtractor(GRID, 8, channels=[4, 4], pooling="attention"),
         lambda: LinearExtractor(GRID),
     ],
 )
@@ -78,6 +84,7 @@ def test_packing_loses_nothing_at_any_grid_size(shape, seed):
     grids = (owners == np.arange(shape[0])[:, None, None]).astype(np.uint8)
     packed = PackedGrids.pack(grids, CPU)
     assert np.array_equal(packed.dense(), grids)
+    assert [part.tolist() for part in packed._ones_on_any_device()] == [part.tolist() for part in packed._ones]
     assert np.array_equal(packed.sum_rows(th.eye(grids[0].size)), grids.reshape(3, -1))
 
 
@@ -183,3 +190,10 @@ def test_muon_moves_a_matrix_along_its_polar_factor_and_the_rest_as_adam_does(sh
     assert th.cosine_similarity(-matrix.flatten(), (left @ right).flatten(), dim=0) > 0.97
     assert matrix.square().mean().sqrt().item() == pytest.approx(0.2, rel=0.2)
     th.testing.assert_close(bias, twin)
+
+
+@pytest.mark.parametrize("options", [{}, {"class_only": True}, {"pooling": "mean"}])
+@pytest.mark.parametrize("positions", [False, True])
+def test_spatial_attention_knows_where_a_cell_is_only_from_its_position(options, positions):
+    network, cells = SpatialTransformer(9, 4, 8, positions=positions, **options), th.randn(2, 9, 4)
+    assert th.allclose(network(cells), network(cells.flip(1)), atol=1e-5) != positions

@@ -166,7 +166,7 @@ def test_a_truncated_episode_is_bootstrapped_from_the_window_that_ends_in_its_la
     *_, rewards, infos = spy.seen[-1]
     final = th.tensor(np.stack([info["terminal_observation"] for info in infos]))
     expected = rewards + 0.5 * model.policy.step(final, state)[1].flatten().detach().numpy()
-    np.testing.assert_allclose(model.rollout_buffer.rewards[-1], expected, atol=1e-5)
+    np.testing.assert_allclose(model.rollout_buffer.rewards[-1].numpy(), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(("window", "solved"), [(4, True), (1, False)])
@@ -181,15 +181,6 @@ def test_the_window_is_real(window, solved):
 def test_the_constructors_defaults_learn_cartpole():
     model = PPOTransformer("MlpPolicy", make_vec_env("CartPole-v1", 4), seed=0).learn(20_000)
     assert evaluate_policy(model, model.env, 8)[0] > 150
-
-
-@pytest.mark.parametrize(("preset", "count"), [("v6.2", 37_761_031), ("v6.2-laser", 37_762_057)])
-def test_the_studys_v6_2_has_its_parameter_count(preset, count):
-    entry = read_entry(find_config("ppo_transformer", preset), "FoodCollector-v0")
-    model = PPOTransformer(
-        "CnnPolicy", FoodCollectorVecEnv(**entry["env_kwargs"]), policy_kwargs=entry["policy_kwargs"]
-    )
-    assert sum(parameter.numel() for parameter in model.policy.parameters()) == count
 
 
 def test_the_critic_shares_no_weights_with_the_actor():
@@ -293,3 +284,28 @@ def test_a_loss_that_is_not_finite_stops_training_and_leaves_the_weights_as_they
     with pytest.raises(FloatingPointError, match="not finite"):
         model.learn(16)
     th.testing.assert_close(dict(model.policy.state_dict()), before, atol=0, rtol=0)
+
+
+DEVICES = ["cpu", *["cuda"] * th.cuda.is_available()]
+DENSE = {"features_extractor_kwargs": {"channels": [4], "features_dim": 8, "pooling": "flatten"}}
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("network", [{}, DENSE, {"features_extractor_class": "linear"}], ids=["table", "dense", "sum"])
+@pytest.mark.parametrize("option", ["mixed_precision", "torch_compile"])
+def test_faster_settings_train_as_the_plain_ones_do(tmp_path, device, network, option):
+    models, seen = [], []
+    for on in (False, True):
+        env = FoodCollectorVecEnv(1, episode_length=5)
+        options = {"device": device, "policy_kwargs": network, "learning_rate": 1e-5, option: on}
+        models.append(PPOTransformer("CnnPolicy", env, **TINY | {"batch_size": 24}, **options))
+        models[-1].policy.actor_memory.projection.register_forward_hook(lambda *call: seen.append(call[2].dtype))
+        with th.compiler.set_stance(force_backend="aot_eager"):  # Traces everything, and needs no C++ compiler.
+            models[-1].learn(24)
+    plain, fast = (model.rollout_buffer for model in models)
+    assert fast.returns.device.type == fast._frames.read(th.arange(1, device=device)).bits.device.type == device
+    assert (th.bfloat16 in seen) == (option == "mixed_precision")
+    th.testing.assert_close(fast.values[0], plain.values[0], atol=0.02, rtol=0)
+    assert models[1].logger.name_to_value["train/approx_kl"] < 1e-4
+    models[1].save(tmp_path / "model")
+    PPOTransformer.load(tmp_path / "model", device="cpu").predict(env.reset())

@@ -1,0 +1,55 @@
+# shared-no-positions for a CPU.
+# The shape is the study's. All sizes and settings are ours.
+FoodCollector-v0:
+  policy: CnnPolicy
+  env_kwargs:
+    laser: true
+  n_timesteps: 1500000
+  n_envs: 60
+  n_steps: 32
+  batch_size: 240
+  minibatch_by: agent
+  n_epochs: 2
+  gamma: 0.96
+  gae_lambda: 0.8
+  clip_range: 0.2
+  ent_coef: 0.002
+  vf_coef: 0.5
+  max_grad_norm: 0.5
+  max_log_ratio: 10
+  target_kl: null
+  learning_rate: 0.004
+  min_learning_rate: 2.0e-5
+  warmup_steps: 100
+  decay_timesteps: 1500000
+  policy_kwargs:
+    share_features_extractor: true
+    features_extractor_class: resnet
+    features_extractor_kwargs:
+      channels: [8, 16]
+      strides: [2, 2]
+      kernel_size: 3
+      norm: batch
+      radial: false
+      pooling: attention
+      features_dim: 32
+      attention_kwargs:
+        n_layers: 2
+        n_heads: 2
+        positions: false
+    window: 5
+    previous_action: false
+    projection: false
+    width: 32
+    n_layers: 1
+    n_heads: 2
+    norm_first: true
+    pooling: last
+    net_arch: [64]
+    squash_output: true
+    log_std_bounds: [-5, 2]
+    log_std_init: -0.5
+    dead_zone: 0.3
+    first_choice_logit: 4
+    optimizer_class: muon
+    positions: false
