@@ -6,6 +6,7 @@ The envs are imported when one is made, so that registering the ids needs neithe
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import gymnasium as gym
@@ -30,7 +31,11 @@ def make_food_collector(n_envs: int, seed: int | None = None, **options: Any) ->
     if _names_a_player(options):
         options.pop("n_arenas", None)
         return _make_player({"seed": seed, **options, "food_collector": True})
-    options = {name: value for name, value in options.items() if name not in ("file_name", "editor")}
+    if options.keys() & {"file_name", "editor"}:  # A player's run, replayed on the simulator with file_name=None.
+        from sb3_foodcollector.envs.unity.options import Options
+
+        for name in ("editor", *(field.name for field in fields(Options))):
+            options.pop(name, None)
     check_count("n_envs", n_envs, 1, MAX_AGENTS)
     if n_envs == 1:
         return FoodCollectorVecEnv(**{"seed": seed, **options, "n_arenas": 1, "agents_per_arena": 1})
@@ -61,7 +66,9 @@ def _names_a_player(options: dict[str, Any]) -> bool:
     editor, has_build = options.get("editor", False), options.get("file_name") is not None
     check_flag("editor", editor)
     if editor and has_build:
-        raise ValueError("Give either file_name, for a build, or editor=True, not both.")
+        raise ValueError(
+            "Give file_name or editor:True, not both. Undo a saved one with file_name:None or editor:False."
+        )
     return editor or has_build
 
 

@@ -82,44 +82,25 @@ class OnnxPlayer(Player):
     """Runs a policy file as a Unity player would. Files from before ML-Agents 2.0 can only sample their actions."""
 
     def __init__(self, path: str | Path, deterministic: bool, seed: int) -> None:
-        try:
-            import onnxruntime
-        except ModuleNotFoundError:
-            raise ModuleNotFoundError("Playing an ONNX file needs onnxruntime: pip install onnxruntime") from None
+        from sb3_foodcollector.envs.unity.onnx_model import OnnxModel  # It needs the unity extra.
+
         self.name = str(path)
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level, options.intra_op_num_threads = 3, 1
-        onnxruntime.set_seed(seed)
-        content = Path(path).read_bytes()
-        try:
-            self._session = onnxruntime.InferenceSession(content, options)
-        except Exception as error:  # onnxruntime's errors share no narrower class.
-            raise ValueError(f"'{path}' is cut off or is not an ONNX model. Export it again. ({error})") from None
-        self._inputs = {node.name: node.shape for node in self._session.get_inputs()}
-        self._outputs = [node.name for node in self._session.get_outputs()]
-        self._view_input = "obs_0" if "obs_0" in self._inputs else "visual_observation_0"
-        if "continuous_actions" not in self._outputs or set(self._inputs) - {
-            self._view_input,
-            "action_masks",
-            "recurrent_in",
-        }:
+        self._model = OnnxModel(path, seed)
+        inputs, outputs = self._model.input_shapes, self._model.output_names
+        views = "obs_0" if "obs_0" in inputs else "visual_observation_0"
+        if "continuous_actions" not in outputs or inputs.keys() - {"action_masks", "recurrent_in"} != {views}:
             raise ValueError(
                 f"'{path}' is not a Food Collector policy in Unity's form. Make one with sb3-foodcollector export."
             )
-        _check_shapes(self.name, tuple(self._inputs[self._view_input][1:]), (3,))
-        self.deterministic = deterministic and "deterministic_continuous_actions" in self._outputs
+        _check_shapes(self.name, inputs[views], (3,))
+        self.deterministic = deterministic and "deterministic_continuous_actions" in outputs
         self._random = np.random.default_rng(seed)
-        self._memory = np.zeros((1, 1, self._inputs.get("recurrent_in", [0])[-1]))
+        self._memory: np.ndarray | None = None
 
     def act(self, views: np.ndarray, episode_start: np.ndarray) -> np.ndarray:
-        feed = {
-            self._view_input: views,
-            "action_masks": np.ones((len(views), 2)),
-            "recurrent_in": self._memory * ~episode_start[:, None, None],
-        }
-        outputs = self._session.run(None, {name: feed[name].astype(np.float32) for name in self._inputs})
-        result = dict(zip(self._outputs, outputs, strict=True))
-        self._memory = result.get("recurrent_out", self._memory)
+        memory = None if self._memory is None else self._memory * ~episode_start[:, None, None]
+        result = self._model.run([views], np.ones((len(views), 2)), memory)
+        self._memory = result.get("recurrent_out")
         prefix = "deterministic_" if self.deterministic else ""
         fire = result.get(f"{prefix}discrete_actions", np.zeros((len(views), 0)))
         if fire.shape[1] == 2:  # Log-probabilities.

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import pickle
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import Tensor
@@ -65,20 +61,3 @@ def _sensor_input(key: str | None, space: spaces.Box, normalizer: VecNormalize |
     was_picture = len(space.shape) == 3 and (space.low == -normalizer.clip_obs).all()
     std = np.sqrt(moments.var + normalizer.epsilon)
     return SensorInput(key, space, 255 if was_picture else 1, (moments.mean, std, normalizer.clip_obs))
-
-
-def find_normalizer(model: BaseAlgorithm, model_file: Path | None, given: Any) -> VecNormalize | None:
-    """The ``VecNormalize`` that the model's observations went through: the given one, its env's, or its zoo run's."""
-    if given is False:
-        return None
-    in_run = sorted(model_file.parent.glob("*/vecnormalize.pkl")) if model_file else []
-    found = given or model.get_vec_normalize_env() or (in_run[0] if len(in_run) == 1 else None)
-    if found is None:
-        if isinstance(model, OnPolicyAlgorithm) and model._last_original_obs is not None:
-            raise ValueError(
-                "The model was trained under VecNormalize, whose statistics are not in its file. Keep it in its run's "
-                "folder, or give export_onnx vec_normalize='vecnormalize.pkl' (False if only rewards were normalised)."
-            )
-        return None
-    normalizer = found if isinstance(found, VecNormalize) else pickle.loads(Path(found).read_bytes())
-    return normalizer if normalizer.norm_obs else None

@@ -16,11 +16,12 @@ import torch as th
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecNormalize
 
+from sb3_foodcollector.common.normalization import find_normalizer
 from sb3_foodcollector.common.saving import atomic_write, find_model_file
 from sb3_foodcollector.envs.unity.onnx_model import OnnxModel
 from sb3_foodcollector.export.actors import actor_for
 from sb3_foodcollector.export.graph import UnityGraph
-from sb3_foodcollector.export.inputs import find_normalizer, sensor_inputs
+from sb3_foodcollector.export.inputs import sensor_inputs
 from sb3_foodcollector.export.operators import OPERATORS, OPSET
 from sb3_foodcollector.export.verification import TOLERANCE, largest_difference
 from sb3_foodcollector.loading import load_model

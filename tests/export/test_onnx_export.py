@@ -192,7 +192,7 @@ def test_a_runs_normalisation_is_found_and_a_missing_one_refused(tmp_path, algor
     env = VecNormalize(DummyVecEnv([lambda: Noise(spaces.Box(50, 60, (3,)))]), clip_obs=1)
     model = stirred(algorithm("MlpPolicy", env, n_steps=16, batch_size=16, n_epochs=1, seed=0).learn(16))
     model.save(tmp_path / "Scene.zip")
-    with pytest.raises(ValueError, match="trained under VecNormalize"):
+    with pytest.raises(FileNotFoundError, match="trained under VecNormalize"):
         File(tmp_path / "Scene.zip", tmp_path)
     (tmp_path / "Scene").mkdir()
     env.save(tmp_path / "Scene" / "vecnormalize.pkl")

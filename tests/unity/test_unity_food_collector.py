@@ -63,6 +63,11 @@ def test_the_food_collector_id_takes_the_players_agents_and_a_simulator_models_s
     assert (env.num_envs, env.action_space.shape, env.group.env_settings["agents_per_arena"]) == (20, (3,), 5)
 
 
+def test_a_players_run_is_replayed_on_the_simulator_without_its_build():
+    env = VEC_ENV_MAKERS["FoodCollector-v0"](3, 0, file_name=None, no_graphics=True, n_players=2, laser=False)
+    assert (type(env), env.action_space.shape) == (FoodCollectorVecEnv, (3,))
+
+
 def test_the_food_collector_id_refuses_another_scene(editors):
     with pytest.raises(ValueError, match="Use UnityScene-v0"):
         VEC_ENV_MAKERS["FoodCollector-v0"](1, 0, editor=True, port=editors.play(Reach), census=0)

@@ -39,7 +39,7 @@ def check_player(file_name: str | os.PathLike[str] | None, behavior: str | None 
     try:
         player.set_parameters(launch.environment_parameters)
         player.greet(seed=0)
-        counts = take_census(player, launch.census)
+        counts = take_census(player, launch)
         names = teams_of(behavior, counts) if behavior else sorted(counts)
         print(f"com.unity.ml-agents {player.package_version}, protocol {player.protocol_version}")
         for name in names:

@@ -13,6 +13,7 @@ from sb3_foodcollector.envs.unity.options import Options
 from sb3_foodcollector.envs.unity.player import Player
 from sb3_foodcollector.envs.unity.roster import Roster
 
+MAX_AGENTS_PER_PLAYER = 10_000
 _LONG_WAIT = 200
 
 
@@ -28,8 +29,8 @@ def _without_team(behavior: str) -> str:
     return behavior.partition("?")[0]
 
 
-def take_census(player: Player, quiet_messages: int) -> dict[str, int]:
-    """Idle until no agent has appeared for ``quiet_messages``, and return the most that each behaviour had at once."""
+def take_census(player: Player, options: Options) -> dict[str, int]:
+    """Idle until no agent has appeared for ``options.census`` messages. Returns each behaviour's peak count."""
     present: dict[str, set[int]] = {}
     counts: dict[str, int] = {}
     quiet = 0
@@ -43,10 +44,12 @@ def take_census(player: Player, quiet_messages: int) -> dict[str, int]:
             agents |= {report.id for report in player.asking(name)}
             if len(agents) > counts.get(name, 0):
                 counts[name], quiet = len(agents), 0
-        if quiet >= quiet_messages and counts:
+        if quiet >= options.census and counts:
             return counts
-        if sum(counts.values()) > Options.max_wait * 3 or quiet > Options.max_wait:
-            raise UnityError("The scene's number of agents does not settle, but an SB3 env has a fixed number.")
+        if not counts and quiet >= options.max_wait:
+            raise UnityError(f"No agent asked for a decision in {quiet:,} messages. Give it a Decision Requester.")
+        if sum(counts.values()) > MAX_AGENTS_PER_PLAYER:
+            raise UnityError(f"The scene has grown past {MAX_AGENTS_PER_PLAYER:,} agents, the most in one player.")
         player.send_actions({})
 
 
@@ -55,7 +58,7 @@ class Session:
 
     def __init__(self, player: Player, options: Options) -> None:
         self.player, self._max_wait = player, options.max_wait
-        counts = take_census(player, options.census)
+        counts = take_census(player, options)
         names = sorted({_without_team(behavior) for behavior in counts})
         if options.behavior is None and len(names) > 1:
             raise ValueError(

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sb3_foodcollector.envs.unity import protocol
-from sb3_foodcollector.envs.unity.standin.scene import Action
+from sb3_foodcollector.envs.unity.behavior import Action
 from sb3_foodcollector.spaces import ActionLayout
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from sb3_foodcollector.envs.simulator.settings import Settings
 from sb3_foodcollector.envs.simulator.simulator import Simulator
-from sb3_foodcollector.envs.unity.standin.scene import Action, Report, Scene
+from sb3_foodcollector.envs.unity.behavior import Action
+from sb3_foodcollector.envs.unity.standin.scene import Report, Scene
 from sb3_foodcollector.spaces import ActionLayout
 
 _BEHAVIOR = "GridFoodCollector?team=0"

@@ -10,8 +10,9 @@ from typing import Any
 import grpc
 
 from sb3_foodcollector.envs.unity import protocol
+from sb3_foodcollector.envs.unity.behavior import Action
 from sb3_foodcollector.envs.unity.standin.encoding import Dialect
-from sb3_foodcollector.envs.unity.standin.scene import Action, Report, Scene
+from sb3_foodcollector.envs.unity.standin.scene import Report, Scene
 
 _CONNECT_SECONDS = 60
 _CHANNEL_OPTIONS = [

@@ -9,8 +9,9 @@ import threading
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from sb3_foodcollector.envs.unity.behavior import Action
 from sb3_foodcollector.envs.unity.standin.player import Quit
-from sb3_foodcollector.envs.unity.standin.scene import Action, Report, Scene
+from sb3_foodcollector.envs.unity.standin.scene import Report, Scene
 
 QUIRKS = ("new-ids", "shuffled", "stale-terminals")
 FAULTS = ("crash", "quit", "hang", "lose-agent", "gain-agent")

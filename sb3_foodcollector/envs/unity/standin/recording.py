@@ -10,8 +10,8 @@ from typing import Any
 from google.protobuf.proto import parse_length_prefixed
 
 from sb3_foodcollector.envs.unity import protocol
-from sb3_foodcollector.envs.unity.behavior import read_layout
-from sb3_foodcollector.envs.unity.standin.scene import Action, Report, Scene
+from sb3_foodcollector.envs.unity.behavior import Action, read_layout
+from sb3_foodcollector.envs.unity.standin.scene import Report, Scene
 
 _HEADER_BYTES = 33
 

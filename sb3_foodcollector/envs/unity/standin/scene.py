@@ -5,16 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from sb3_foodcollector.envs.unity.behavior import Action
 from sb3_foodcollector.spaces import ActionLayout
-
-
-class Action(NamedTuple):
-    continuous: Sequence[float]
-    discrete: Sequence[int]
 
 
 @dataclass

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sb3_foodcollector.envs.unity.standin.scene import Action, Report, Scene
+from sb3_foodcollector.envs.unity.behavior import Action
+from sb3_foodcollector.envs.unity.standin.scene import Report, Scene
 from sb3_foodcollector.spaces import ActionLayout
 
 
