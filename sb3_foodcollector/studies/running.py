@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from concurrent.futures import as_completed
 from typing import Any
 
@@ -74,4 +75,6 @@ def train_runs(study: Study, pending: list[str], folder: StudyFolder, workers: W
 
 
 def _say(line: str) -> None:
-    print(line, flush=True)
+    """A name that the console cannot show must not end the study."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(line.encode(encoding, "backslashreplace").decode(encoding), flush=True)

@@ -118,9 +118,9 @@ def train(run: Run, folder: Path, device: str, threads: int) -> dict[str, Any]:
 
 
 def software_versions() -> dict[str, str]:
-    """With a digest of the code that trains and scores, because a checkout changes while its version stays."""
+    """With a digest of our code, because a checkout changes while its version stays."""
     package = Path(sb3_foodcollector.__file__).parent
-    sources = sorted(path.read_text("utf-8") for path in package.rglob("*.py") if path.parent.name != "studies")
+    sources = sorted(path.read_text("utf-8") for path in package.rglob("*.py"))
     digest = hashlib.sha256("".join(sources).encode()).hexdigest()[:8]
     return {"python": platform.python_version(), "source": digest} | {name: version(name) for name in _LIBRARIES}
 

@@ -1,3 +1,4 @@
+import io
 import sys
 
 import pytest
@@ -163,6 +164,13 @@ def test_no_name_writes_outside_the_folder(bench, trained, tmp_path, monkeypatch
     assert sorted(path.name for path in tmp_path.iterdir()) == ["results", "study.yml"]
     assert not {path.stem for path in tmp_path.rglob("*")} & {"out", "absolute", "CON"}
     assert not list(tmp_path.parent.glob("out*"))
+
+
+def test_a_name_that_the_console_cannot_show_stops_nothing(bench, trained, monkeypatch):
+    console = io.TextIOWrapper(io.BytesIO(), "cp1252")
+    monkeypatch.setattr(sys, "stdout", console)
+    assert bench.study(paying({"\u03bb 0.9": {}})) == 0
+    assert rb"\u03bb 0.9, seed 0" in console.buffer.getvalue()
 
 
 def test_one_lucky_first_episode_makes_no_peak():
