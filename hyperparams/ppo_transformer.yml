@@ -2,22 +2,22 @@ FoodCollector-v0:
   policy: CnnPolicy
   n_timesteps: !!float 4.8e6
   n_envs: 240
-  n_steps: 32
-  batch_size: 1920
+  n_steps: 16
+  batch_size: 1280
   minibatch_by: agent
   n_epochs: 2
-  gamma: 0.97
+  gamma: 0.965
   gae_lambda: 0.8
   ent_coef: 0.003
-  learning_rate: 0.007
-  min_learning_rate: 0.00002
-  warmup_steps: 20
+  learning_rate: lin_3e-3  # The cosine multiplies this, so the rate is high only at first.
+  min_learning_rate: 0.00001
+  warmup_steps: 5
   forget_probability: 0.01
+  parallel_critic: true
   policy_kwargs:
     window: 4
     width: 32
     n_heads: 2
-    log_std_init: -0.5
     auxiliary_value: true
     optimizer_class: muon
     features_extractor_kwargs:

@@ -18,7 +18,7 @@ FoodCollector-v0:
   max_grad_norm: 0.5
   max_log_ratio: 10
   target_kl: null
-  learning_rate: 0.004
+  learning_rate: 0.0015
   min_learning_rate: 2.0e-5
   warmup_steps: 100
   decay_timesteps: 1500000
@@ -48,7 +48,7 @@ FoodCollector-v0:
     net_arch: [64]
     squash_output: true
     log_std_bounds: [-5, 2]
-    log_std_init: -0.5
+    log_std_init: 0
     dead_zone: 0.3
     first_choice_logit: 4
     optimizer_class: muon

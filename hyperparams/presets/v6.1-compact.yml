@@ -18,7 +18,7 @@ FoodCollector-v0:
   max_grad_norm: 0.5
   max_log_ratio: 10
   target_kl: 0.05
-  learning_rate: lin_0.004
+  learning_rate: lin_0.0015
   min_learning_rate: null
   warmup_steps: 0
   policy_kwargs:
@@ -50,7 +50,7 @@ FoodCollector-v0:
     critic_window: 0
     squash_output: true
     log_std_bounds: [-5, 2]
-    log_std_init: -0.5
+    log_std_init: 0
     dead_zone: 0.3
     first_choice_logit: 4
     optimizer_class: muon

@@ -27,9 +27,8 @@ class ActionCodec(nn.Module):
         self.space, self.squash, self.dead_zone = space, squash, dead_zone
         self.layout = ActionLayout.of(space)
         n_axes = self.layout.continuous
-        low, high = (
-            (space.low.ravel()[:n_axes], space.high.ravel()[:n_axes]) if isinstance(space, spaces.Box) else ([], [])
-        )
+        box = space if isinstance(space, spaces.Box) else spaces.Box(0, 0, (0,))
+        low, high = box.low.ravel()[:n_axes], box.high.ravel()[:n_axes]
         if squash and not (np.isfinite(low).all() and np.isfinite(high).all()):
             raise ValueError(f"squash_output needs finite action bounds, and the space is {space}.")
         is_sign_axis = np.isin(np.arange(n_axes), self.layout.sign_axes)

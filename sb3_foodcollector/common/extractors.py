@@ -14,10 +14,12 @@ from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector
 
 from sb3_foodcollector.common.packed_grids import PackedGrids
-from sb3_foodcollector.networks.resnet import NORMS, CoordConvResNet
+from sb3_foodcollector.networks.resnet import NORMS, Conv, CoordConvResNet
 from sb3_foodcollector.networks.transformer import SpatialTransformer
 from sb3_foodcollector.spaces import OneHotGrid
 from sb3_foodcollector.validation import check_choice, check_count, check_names, option_names
+
+_FIRST_LAYER_GAIN = 2.5
 
 
 class GridAwareExtractor(BaseFeaturesExtractor):
@@ -103,12 +105,14 @@ class ResNetExtractor(GridAwareExtractor):
                 if isinstance(layer, nn.Conv2d):
                     nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
         self._has_table = by_cell and kernel_size == 1 and norm is None
+        if self._has_table:  # A steep first layer tells nearby cells apart from the start.
+            next(self.resnet.parameters()).data.mul_(_FIRST_LAYER_GAIN)
         self._cached: tuple[Tensor, Tensor] | None = None
 
     def _make_head(self, attention_kwargs: dict[str, Any]) -> nn.Module:
         channels, height, width = self.resnet.output_shape
         if self.pooling == "max":
-            return nn.Conv2d(channels, self.features_dim, 1)
+            return Conv(channels, self.features_dim, 1)
         if self.pooling == "flatten":
             return nn.Linear(channels * height * width, self.features_dim)
         check_names(
@@ -129,19 +133,19 @@ class ResNetExtractor(GridAwareExtractor):
         if not self._has_table:
             return self(grids.dense().to(th.float32, memory_format=th.channels_last))
         if th.is_grad_enabled():
-            return grids.max_rows(self._table(grids.grid_shape))
+            return grids.max_rows(self._table(grids.grid_shape[0]))
         # Comparing the weights is cheap, and no way of changing them can leave a stale table.
         weights = parameters_to_vector(self.parameters())
         if self._cached is None or self._cached[0].device != weights.device or not th.equal(self._cached[0], weights):
-            self._cached = weights, self._table(grids.grid_shape)
+            self._cached = weights, self._table(grids.grid_shape[0])
         return grids.max_rows(self._cached[1])
 
-    def _table(self, shape: tuple[int, ...]) -> Tensor:
+    def _table(self, n_channels: int) -> Tensor:
         """The features of every (channel, cell) pair: the network's answer to frames that one channel fills."""
         device = next(self.parameters()).device
-        filled = th.eye(shape[0], device=device)[:, :, None, None].expand(-1, *shape)
+        filled = th.eye(n_channels, device=device)[:, :, None, None]  # The first bias map spreads it over the cells.
         with th.autocast(device.type, enabled=False):  # predict() shares the cached table with training.
-            maps = self.head(self.resnet(filled.contiguous(memory_format=th.channels_last)))
+            maps = self.head(self.resnet(filled))
         return maps.permute(0, 2, 3, 1).reshape(-1, self.features_dim)
 
 

@@ -12,7 +12,7 @@ from torch import Tensor
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _ITERATIONS = 5
 _FEWEST_ROWS = 8  # Thinner matrices are output heads, which have to be able to stay small.
-_ADAM_UPDATE_SIZE = 0.2
+_UPDATE_SIZE = 0.7  # In learning rates. Output heads, which Adam moves, need smaller steps than the layers below them.
 
 
 def orthogonalized(matrix: Tensor) -> Tensor:
@@ -30,11 +30,11 @@ def orthogonalized(matrix: Tensor) -> Tensor:
 class Muon(th.optim.Adam):
     """Muon (Jordan et al., 2024) for weight matrices and convolutions, and Adam for the other parameters.
 
-    A matrix moves along its orthogonalised momentum, scaled to the usual size of an Adam update, so that one learning
-    rate serves both. ``torch.optim.Muon`` takes only 2-D parameters and works in bfloat16, which most CPUs emulate.
+    A matrix moves along its orthogonalised momentum, scaled so that one learning rate serves both.
+    ``torch.optim.Muon`` takes only 2-D parameters and works in bfloat16, which most CPUs emulate.
     """
 
-    def __init__(self, params: Iterable[Tensor], lr: float, momentum: float = 0.9, eps: float = 1e-5) -> None:
+    def __init__(self, params: Iterable[Tensor], lr: float, momentum: float = 0.95, eps: float = 1e-5) -> None:
         matrices: list[Tensor] = []
         others: list[Tensor] = []
         for parameter in params:
@@ -54,7 +54,7 @@ class Muon(th.optim.Adam):
                 state.update(step=th.zeros(()), average=th.zeros_like(matrix))  # Adam expects a step when loading.
             state["average"].lerp_(matrix.grad, 1 - group["momentum"])
             direction = orthogonalized(matrix.grad.lerp(state["average"], group["momentum"]).flatten(1))
-            size = group["lr"] * _ADAM_UPDATE_SIZE * math.sqrt(max(direction.shape))
+            size = group["lr"] * _UPDATE_SIZE * math.sqrt(max(direction.shape))
             matrix.sub_(direction.reshape(matrix.shape), alpha=size)
             matrix.grad = None  # So that Adam passes over it.
         super().step()

@@ -17,6 +17,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from sb3_foodcollector.common.actions import ActionCodec
+from sb3_foodcollector.common.critic_thread import CriticThread
 from sb3_foodcollector.common.distributions import HybridDistribution
 from sb3_foodcollector.common.extractors import EXTRACTORS, GridAwareExtractor
 from sb3_foodcollector.common.frames import Frames, to_frames, unpacked
@@ -120,6 +121,7 @@ class MemoryPolicy(ActorCriticPolicy):
         if isinstance(optimizer_class, str):
             check_choice("optimizer_class", optimizer_class, OPTIMIZERS)
             optimizer_class = OPTIMIZERS[optimizer_class]
+        self.critic_thread = CriticThread()
         self._stateless_calls = 0
         # SB3 would give the critic a copy of the actor's extractor, and allows squashing only with gSDE.
         self._own_critic, self._squash = not share_features_extractor, squash_output
@@ -258,17 +260,26 @@ class MemoryPolicy(ActorCriticPolicy):
 
     def step(self, frames: Frames, state: AgentState) -> tuple[HybridDistribution, Tensor, AgentState]:
         """The action distribution and the values for one decision. Finish the new state with :meth:`after_action`."""
-        distribution, context, state = self.step_actor(frames, state)
         if self.share_features_extractor:
+            distribution, context, state = self.step_actor(frames, state)
             return distribution, self._values(context), state._replace(critic=state.actor)
-        return distribution, *self.step_critic(frames, state)
+        (distribution, _, actor_state), (values, critic_state) = self.critic_thread.both(
+            partial(self.step_actor, frames, state), partial(self.step_critic, frames, state)
+        )
+        return distribution, values, actor_state._replace(critic=critic_state.critic)
 
     def replay(self, history: History) -> tuple[HybridDistribution, Tensor, Tensor | None]:
         """The action distributions, the values and any auxiliary values of stored decisions."""
         frames, previous_actions, windows = history
-        context = critic_context = self.actor_memory.replay(self._tokens(frames, previous_actions, False), windows)
-        if not self.share_features_extractor:
-            critic_context = self.critic_memory.replay(self._tokens(frames, previous_actions, True), windows)
+
+        def recall(for_critic: bool) -> Tensor:
+            memory = self.critic_memory if for_critic else self.actor_memory
+            return memory.replay(self._tokens(frames, previous_actions, for_critic), windows)
+
+        if self.share_features_extractor:
+            context = critic_context = recall(False)
+        else:
+            context, critic_context = self.critic_thread.both(partial(recall, False), partial(recall, True))
         masks = _masks(frames)
         distribution, latent = self._actor_heads(context, None if masks is None else masks[windows[:, -1]])
         auxiliary_values = None if self.auxiliary_value_net is None else self.auxiliary_value_net(latent).float()

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from typing import Any
+from contextlib import nullcontext
+from typing import Any, TypeVar
 
 import numpy as np
 import torch as th
@@ -33,6 +34,7 @@ from sb3_foodcollector.validation import (
     option_names,
 )
 
+Model = TypeVar("Model", bound="MemoryPPO")
 _BYTES_PER_STEP = 64  # A floor: a step's numbers, without its frame.
 
 
@@ -47,6 +49,8 @@ class MemoryPPO(SelfDescribingModel, PPO):
         ``window`` times cheaper because each frame is then encoded once in an epoch.
     :param forget_probability: The chance that an agent's memory is cleared after a step, as at an episode's start.
         A little of this teaches the policy to play for callers that never pass ``state`` to ``predict``.
+    :param parallel_critic: On a CPU, give the actor and a separate critic one thread each instead of splitting every
+        operation over all threads. It is faster for small networks, and gives the results of a run on one thread.
     :param mixed_precision: While training, run the encoders and memories in bfloat16. Weights and heads stay float32.
     :param torch_compile: While training, run the ResNets and transformers through ``torch.compile``.
     :param kwargs: As for SB3's ``PPO``.
@@ -65,6 +69,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         max_log_ratio: float | None = None,
         minibatch_by: str = "step",
         forget_probability: float = 0.0,
+        parallel_critic: bool = False,
         mixed_precision: bool = False,
         torch_compile: bool = False,
         **kwargs: Any,
@@ -76,6 +81,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         self.max_log_ratio = max_log_ratio
         self.minibatch_by = minibatch_by
         self.forget_probability = forget_probability
+        self.parallel_critic = parallel_critic
         self.mixed_precision = mixed_precision
         self.torch_compile = torch_compile
         self.optimizer_steps = 0
@@ -100,7 +106,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         for name in ("learning_rate", "min_learning_rate", "decay_timesteps", "max_log_ratio", "target_kl"):
             if getattr(self, name) is not None and not callable(getattr(self, name)):
                 check_number(name, getattr(self, name), 0)
-        for name in ("mixed_precision", "torch_compile"):
+        for name in ("parallel_critic", "mixed_precision", "torch_compile"):
             check_flag(name, getattr(self, name))
         check_choice("minibatch_by", self.minibatch_by, ("step", "agent"))
         rollout = f"A rollout of n_steps={self.n_steps:,} in {self.n_envs:,} envs"
@@ -108,6 +114,12 @@ class MemoryPPO(SelfDescribingModel, PPO):
 
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "_state", "_doctor", "rollout_buffer_class"]
+
+    def learn(self: Model, *args: Any, **kwargs: Any) -> Model:
+        """As in SB3."""
+        in_parallel = self.parallel_critic and self.device.type == "cpu" and not self.mixed_precision
+        with self.policy.critic_thread.running() if in_parallel else nullcontext():
+            return super().learn(*args, **kwargs)
 
     def _setup_learn(
         self, total_timesteps: int, callback: Any = None, reset_num_timesteps: bool = True, *args: Any, **kwargs: Any
@@ -256,7 +268,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
                 ):
                     return logs
                 self._schedule_learning_rate(share_of_update=len(logs["loss"]) / n_minibatches)
-                logs["grad_norm"].append(self._descend(terms["loss"]))
+                logs["grad_norm"].append(self._descend(terms))
         return logs
 
     def _schedule_learning_rate(self, share_of_update: float) -> None:
@@ -270,10 +282,14 @@ class MemoryPPO(SelfDescribingModel, PPO):
         peak = self.lr_schedule(max(self._current_progress_remaining, 0.0))
         update_learning_rate(self.policy.optimizer, warmup_cosine(peak, self.min_learning_rate, warmup, decay))
 
-    def _descend(self, loss: Tensor) -> float:
+    def _descend(self, terms: dict[str, Tensor]) -> float:
         """Take one optimiser step, and return the norm that the gradient had before it was clipped."""
         self.policy.optimizer.zero_grad()
-        loss.backward()
+        loss = terms["loss"]
+        if self.policy.share_features_extractor:
+            loss.backward()
+        else:
+            self.policy.critic_thread.both(terms["actor_loss"].backward, terms["critic_loss"].backward)
         norm = th.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm).item()
         if not math.isfinite(loss.item() + norm):
             raise FloatingPointError(

@@ -26,7 +26,7 @@ class PPOLoss:
     def __call__(
         self, distribution: HybridDistribution, values: Tensor, auxiliary_values: Tensor | None, batch: Minibatch
     ) -> dict[str, Tensor]:
-        """``loss``, and the terms and diagnostics that are logged beside it, under SB3's names."""
+        """``loss``, which is ``actor_loss`` plus ``critic_loss``, and what is logged beside it under SB3's names."""
         advantages = batch.advantages
         if self.normalize_advantage and len(advantages) > 1:
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
@@ -45,8 +45,12 @@ class PPOLoss:
         auxiliary_loss = 0 if auxiliary_values is None else F.mse_loss(auxiliary_values.flatten(), batch.returns)
 
         entropy = distribution.entropy().mean()
+        actor_loss = policy_loss - self.ent_coef * entropy + self.vf_coef * auxiliary_loss
+        critic_loss = self.vf_coef * value_loss
         return {
-            "loss": policy_loss - self.ent_coef * entropy + self.vf_coef * (value_loss + auxiliary_loss),
+            "loss": actor_loss + critic_loss,
+            "actor_loss": actor_loss,
+            "critic_loss": critic_loss,
             "policy_gradient_loss": policy_loss,
             "value_loss": value_loss,
             "entropy_loss": -entropy,

@@ -66,7 +66,8 @@ def record(
     check_choice("The video's file ending", suffix, MAX_STEPS)
     check_count(f"steps, for a {suffix} file,", steps, 1, MAX_STEPS[suffix])
     seating = Seating(model, against, deterministic, seed, settings)
-    env = FoodCollectorVecEnv(seed=seed, **seating.env_options | {"n_arenas": 1})
+    options: dict[str, Any] = seating.env_options | {"n_arenas": 1}
+    env = FoodCollectorVecEnv(seed=seed, **options)
     with th.random.fork_rng(), atomic_write(Path(path)) as file:
         th.manual_seed(seed)
         pictures = _pictures(env, seating, steps)

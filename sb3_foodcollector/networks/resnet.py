@@ -26,6 +26,18 @@ def coordinate_planes(height: int, width: int, radial: bool) -> Tensor:
     return th.stack([x, y, r, x / r, y / r, th.exp(-5 * r)] if radial else [x, y])[None]
 
 
+class Conv(nn.Conv2d):
+    """A convolution that runs as a matrix product when it is 1x1, which takes half the time on a CPU."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return self.convolve(maps, self.weight, self.bias)
+
+    def convolve(self, maps: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        if self.kernel_size == self.stride == (1, 1) and not th.jit.is_tracing():  # An exported graph gets a Conv.
+            return F.linear(maps.movedim(1, -1), weight.flatten(1), bias).movedim(-1, 1)
+        return F.conv2d(maps, weight, bias, self.stride, self.padding)
+
+
 class CoordConv(nn.Module):
     """A convolution over its input and the coordinate planes.
 
@@ -45,16 +57,17 @@ class CoordConv(nn.Module):
         bias: bool,
     ) -> None:
         super().__init__()
-        self.register_buffer("planes", coordinate_planes(*size, radial), persistent=False)
+        planes = coordinate_planes(*size, radial).contiguous(memory_format=th.channels_last)
+        self.register_buffer("planes", planes, persistent=False)
         self.in_channels = in_channels
-        self.conv = nn.Conv2d(
+        self.conv = Conv(
             in_channels + self.planes.shape[1], out_channels, kernel_size, stride, kernel_size // 2, bias=bias
         )
 
     def forward(self, maps: Tensor) -> Tensor:
         conv, split = self.conv, self.in_channels
-        bias_map = F.conv2d(self.planes, conv.weight[:, split:], conv.bias, conv.stride, conv.padding)
-        return F.conv2d(maps, conv.weight[:, :split], None, conv.stride, conv.padding) + bias_map
+        bias_map = conv.convolve(self.planes, conv.weight[:, split:], conv.bias)
+        return conv.convolve(maps, conv.weight[:, :split], None) + bias_map
 
 
 class ResidualBlock(nn.Module):
@@ -82,9 +95,7 @@ class ResidualBlock(nn.Module):
         )
         self.skip: nn.Module = nn.Identity()
         if in_channels != out_channels or stride != 1:
-            self.skip = nn.Sequential(
-                nn.Conv2d(in_channels, out_channels, 1, stride, bias=False), make_norm(out_channels)
-            )
+            self.skip = nn.Sequential(Conv(in_channels, out_channels, 1, stride, bias=False), make_norm(out_channels))
 
     def forward(self, maps: Tensor) -> Tensor:
         return (self.main(maps) + self.skip(maps)).relu_()

@@ -101,7 +101,7 @@ class TemporalTransformer(nn.Module):
         tokens = windows + self.positions
         for layer, n_queries in zip(self.layers, self.queries_per_layer, strict=True):
             tokens = layer(tokens, n_queries)
-        return tokens.mean(dim=1)
+        return tokens[:, 0] if self.queries_per_layer[-1] == 1 else tokens.mean(dim=1)
 
 
 class SpatialTransformer(nn.Module):

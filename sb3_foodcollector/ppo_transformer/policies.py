@@ -71,7 +71,7 @@ class TransformerPolicy(MemoryPolicy):
         check_choice("pooling", pooling, ("last", "mean"))
         if kwargs.get("share_features_extractor") and critic_window not in (None, window):
             raise ValueError("With share_features_extractor the critic uses the actor's window. Drop critic_window.")
-        self._memory_options = {
+        self._memory_options: dict[str, Any] = {
             "window": window,
             "critic_window": critic_window,
             "previous_action": previous_action,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import re
 import runpy
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import torch as th
 from rl_zoo3.utils import ALGOS
 
 from sb3_foodcollector.envs.registry import FOOD_COLLECTOR_ID, VEC_ENV_MAKERS
-from sb3_foodcollector.validation import check_names, option_names
+from sb3_foodcollector.validation import check_choice, check_count, check_names, check_number, option_names
 from sb3_foodcollector.yaml_files import read_yaml
 
 FOLDER = Path(importlib.import_module("sb3_foodcollector.hyperparams").__path__[0])
@@ -78,6 +79,10 @@ def check_entry(entry: dict[str, Any], algo: str, env_id: str) -> None:
     for name in ("policy", "n_timesteps"):
         if name not in entry:
             raise ValueError(f"The hyperparameters for {env_id} lack '{name}'. Add it.")
+    if not isinstance(entry["policy"], type) and not re.fullmatch(r"\w+(\.\w+)+", str(entry["policy"])):
+        check_choice("policy, unless it is a class's import path,", entry["policy"], ALGOS[algo].policy_aliases)
+    check_number("n_timesteps", entry["n_timesteps"], 1)
+    check_count("n_envs", entry.get("n_envs", 1), 1)
     for name in ("learning_rate", "clip_range", "clip_range_vf"):
         if isinstance(entry.get(name), str) and not entry[name].startswith("lin_"):
             raise ValueError(

@@ -201,8 +201,9 @@ class Manager(ExperimentManager):
             self.save_trained_model(model)
             raise
         finally:
-            for callback in self.callbacks[:1]:  # As the zoo does, to take its progress bar down.
-                callback.on_training_end()
+            for callback in self.callbacks:
+                if hasattr(callback, "pbar"):  # A progress bar that is still up hides the cursor.
+                    callback.on_training_end()
             model.get_env().close()  # type: ignore[union-attr]
             self._open_envs.close()
         if self.has_our_algorithm and options.get("log_interval", 1) is not None:

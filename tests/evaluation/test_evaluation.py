@@ -16,6 +16,7 @@ from sb3_foodcollector.evaluation.protocol import evaluate
 from sb3_foodcollector.evaluation.statistics import mean_interval
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+# A small model of format version 1, trained for 150,000 steps. Every later release must open it: never make it again.
 MODEL = FIXTURES / "ppo_transformer_v1.zip"
 
 

@@ -101,7 +101,9 @@ def test_coordconv_equals_a_convolution_over_appended_coordinates(kernel_size, s
         th.randn(2, 3, 7, 9, requires_grad=True),
     )
     x, y = th.linspace(-1, 1, 9).expand(2, 1, 7, 9), th.linspace(-1, 1, 7)[:, None].expand(2, 1, 7, 9)
-    assert_same_outputs_and_gradients(layer(maps), layer.conv(th.cat([maps, x, y], dim=1)), [maps, *layer.parameters()])
+    assert_same_outputs_and_gradients(
+        layer(maps), nn.Conv2d.forward(layer.conv, th.cat([maps, x, y], dim=1)), [maps, *layer.parameters()]
+    )
 
 
 @pytest.mark.parametrize("norm_first", [False, True])
@@ -188,7 +190,7 @@ def test_muon_moves_a_matrix_along_its_polar_factor_and_the_rest_as_adam_does(sh
     th.optim.Adam([twin], lr=1, eps=1e-5).step()
     left, _, right = th.linalg.svd(gradient.flatten(1), full_matrices=False)
     assert th.cosine_similarity(-matrix.flatten(), (left @ right).flatten(), dim=0) > 0.97
-    assert matrix.square().mean().sqrt().item() == pytest.approx(0.2, rel=0.2)
+    assert matrix.square().mean().sqrt().item() == pytest.approx(0.7, rel=0.2)
     th.testing.assert_close(bias, twin)
 
 

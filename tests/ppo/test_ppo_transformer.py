@@ -1,3 +1,5 @@
+import threading
+
 import gymnasium as gym
 import numpy as np
 import popgym  # noqa: F401
@@ -309,3 +311,17 @@ def test_faster_settings_train_as_the_plain_ones_do(tmp_path, device, network, o
     assert models[1].logger.name_to_value["train/approx_kl"] < 1e-4
     models[1].save(tmp_path / "model")
     PPOTransformer.load(tmp_path / "model", device="cpu").predict(env.reset())
+
+
+def test_a_parallel_critic_gives_the_weights_of_one_thread_and_restores_the_thread_count():
+    weights, original = [], th.get_num_threads()
+    for n_threads in (1, 2):
+        th.set_num_threads(n_threads)
+        model, threads = PPOTransformer("CnnPolicy", FoodCollectorVecEnv(2), **TINY, parallel_critic=True), set()
+        model.policy.critic_memory.projection.register_forward_hook(
+            lambda *_, seen=threads: seen.add(threading.get_ident())
+        )
+        weights.append(model.learn(96).policy.state_dict())
+        assert len(threads) == th.get_num_threads() == n_threads
+    th.set_num_threads(original)
+    th.testing.assert_close(*weights, atol=0, rtol=0)

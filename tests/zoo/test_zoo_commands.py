@@ -144,6 +144,7 @@ def test_one_nested_option_can_be_changed_alone(zoo, capsys):
     ("arguments", "message"),
     [
         (("-params", "n_timestep:5"), "Did you mean 'n_timesteps'"),
+        (("-params", "policy:'cnnpolicy'"), "'CnnPolicy'"),
         (("-params", "n_envs:100"), "whole arenas of 3"),
         (("-params", "learning_rate:'cos_3e-4'"), "min_learning_rate"),
         (("-params", "env_wrapper:'gymnasium.wrappers.FlattenObservation'"), "FlattenObservation"),
