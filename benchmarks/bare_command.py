@@ -1,0 +1,69 @@
+"""The README's training command from start to exit: its time, peak memory and score, for each seed.
+
+python benchmarks/bare_command.py [--seeds 1 2 3] [--keep FOLDER]
+"""
+
+import argparse
+import contextlib
+import json
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import psutil
+from common import write_result
+
+from sb3_foodcollector import FoodCollectorVecEnv, load_model
+
+TRAIN = [sys.executable, "-m", "rl_zoo3.train", "--algo", "ppo_transformer", "--env", "FoodCollector-v0"]
+
+
+def stateless_score(path: Path) -> float:
+    """J_mean on the protocol's episodes, for a script that calls ``model.predict(obs)`` and nothing more."""
+    model, env = load_model(path), FoodCollectorVecEnv(80, seed=42)
+    views, total = env.reset(), 0.0
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for _ in range(1000):
+            views, rewards, _, _ = env.step(model.predict(views)[0])
+            total += rewards.mean()
+    return round(float(total), 2)
+
+
+def measure(seed: int, folder: Path) -> dict:
+    folder.mkdir(parents=True)
+    start, peak = time.perf_counter(), 0
+    with (folder / "output.txt").open("w") as output:
+        run = psutil.Popen([*TRAIN, "--seed", str(seed)], cwd=folder, stdout=output, stderr=subprocess.STDOUT)
+        while run.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                peak = max(peak, run.memory_info().rss)
+            time.sleep(0.25)
+    seconds = time.perf_counter() - start
+    (model,) = folder.glob("logs/*/*/FoodCollector-v0.zip")
+    start = time.perf_counter()
+    scores = json.loads(
+        subprocess.check_output([sys.executable, "-m", "sb3_foodcollector", "evaluate", model, "--json"])
+    )
+    return {
+        "seed": seed,
+        "seconds": round(seconds),
+        "peak_gb": round(peak / 1e9, 2),
+        "evaluate_seconds": round(time.perf_counter() - start, 1),
+        "stateless_J_mean": stateless_score(model),
+        "doctor_was_silent": "TrainingWarning" not in (folder / "output.txt").read_text(),
+    } | {name: round(value, 3) for name, value in scores.items() if isinstance(value, float)}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--keep", type=Path, help="a new folder for the runs")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        runs = [measure(seed, (args.keep or Path(scratch)).resolve() / f"seed_{seed}") for seed in args.seeds]
+    write_result("bare_command", {"J_mean": round(float(np.mean([run["J_mean"] for run in runs])), 2), "runs": runs})

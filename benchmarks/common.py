@@ -1,0 +1,28 @@
+"""What the benchmarks share."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+RESULTS = Path(__file__).parent / "results"
+
+
+def write_result(name: str, result: dict[str, Any]) -> None:
+    """Print a result and keep it, with what it was measured on."""
+    process = psutil.Process()
+    machine = {
+        "platform": platform.machine(),
+        "cores": len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count(),
+        "python": platform.python_version(),
+    } | {package: version(package) for package in ("torch", "numba", "stable_baselines3")}
+    text = json.dumps(result | {"machine": machine}, indent=1)
+    RESULTS.mkdir(exist_ok=True)
+    (RESULTS / f"{name}.json").write_text(text + "\n")
+    print(text)
