@@ -280,7 +280,8 @@ class MemoryPPO(SelfDescribingModel, PPO):
         span = (self.decay_timesteps or self._total_timesteps) - self._warmup_end_timesteps
         decay = (timesteps - self._warmup_end_timesteps) / span if span > 0 else 1.0
         peak = self.lr_schedule(max(self._current_progress_remaining, 0.0))
-        update_learning_rate(self.policy.optimizer, warmup_cosine(peak, self.min_learning_rate, warmup, decay))
+        floor = None if self.min_learning_rate is None else min(self.min_learning_rate, self.lr_schedule(1.0))
+        update_learning_rate(self.policy.optimizer, warmup_cosine(peak, floor, warmup, decay))
 
     def _descend(self, terms: dict[str, Tensor]) -> float:
         """Take one optimiser step, and return the norm that the gradient had before it was clipped."""

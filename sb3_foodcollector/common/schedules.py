@@ -16,5 +16,4 @@ def warmup_cosine(peak: float, floor: float | None, warmup: float, decay: float)
         return peak * warmup
     if floor is None:
         return peak
-    floor = min(floor, peak)
-    return floor + (peak - floor) * (1 + math.cos(math.pi * min(max(decay, 0), 1))) / 2
+    return floor + max(peak - floor, 0) * (1 + math.cos(math.pi * min(max(decay, 0), 1))) / 2

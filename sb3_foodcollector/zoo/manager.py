@@ -7,15 +7,13 @@ import pickle
 import signal
 import sys
 from collections import OrderedDict
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from pprint import pprint
 from typing import Any
 
 import optuna
-from rl_zoo3.callbacks import TrialEvalCallback
 from rl_zoo3.exp_manager import ExperimentManager
-from rl_zoo3.utils import get_callback_list
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.logger import configure
@@ -29,9 +27,9 @@ from sb3_foodcollector.envs.registry import FOOD_COLLECTOR_ID, VEC_ENV_MAKERS
 from sb3_foodcollector.envs.simulator.settings import Settings
 from sb3_foodcollector.loading import ALGORITHMS
 from sb3_foodcollector.zoo import hyperparameters
-from sb3_foodcollector.zoo.resuming import SavedRun
+from sb3_foodcollector.zoo.resuming import NETWORK_KEYS, SavedRun
 from sb3_foodcollector.zoo.safety import SafetyCallback
-from sb3_foodcollector.zoo.tuning import SAMPLERS
+from sb3_foodcollector.zoo.tuning import run_trial
 
 _ZOO_EVAL_FREQ = 25_000
 _EVALUATIONS = 10
@@ -87,15 +85,10 @@ class Manager(ExperimentManager):
         return entry, saved
 
     def _entry_after_earlier_run(self, entry: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
-        for name in overrides.keys() & {"policy", "policy_kwargs"}:
-            raise ValueError(
-                f"{name} cannot change with -i, because the saved weights fix the network. Drop one of the two."
-            )
         run = SavedRun.read(self.trained_agent, self.env_name)
+        run.check_network_is_kept(overrides)
         if self.fine_tune:
-            return entry | {
-                name: run.config[name] for name in ("policy", "policy_kwargs", "env_kwargs") if name in run.config
-            }
+            return entry | {name: run.config[name] for name in (*NETWORK_KEYS, "env_kwargs") if name in run.config}
         self.saved_run = run
         return run.config
 
@@ -126,7 +119,7 @@ class Manager(ExperimentManager):
         super().create_callbacks()
         for callback in self.callbacks:
             if isinstance(callback, EvalCallback):
-                callback.n_eval_episodes = self._evaluation_episodes(callback.eval_env)
+                callback.n_eval_episodes = self.evaluation_episodes(callback.eval_env)
         if not self.has_our_algorithm:
             self.callbacks.append(EpisodeStatisticsCallback())
 
@@ -148,7 +141,7 @@ class Manager(ExperimentManager):
             print(f"The env has {env.num_envs} agents, not {planned_envs}, so n_steps is {hyperparams['n_steps']}.")
         return super()._preprocess_action_noise(hyperparams, saved_hyperparams, env)
 
-    def _evaluation_episodes(self, env: VecEnv) -> int:
+    def evaluation_episodes(self, env: VecEnv) -> int:
         """Rounded up so that every agent counts: they all play anyway."""
         return self.n_eval_episodes + (-self.n_eval_episodes % env.num_envs if self.has_our_env else 0)
 
@@ -176,7 +169,9 @@ class Manager(ExperimentManager):
             model.policy.load_state_dict(earlier.policy.state_dict())
             return model
         assert self.saved_run is not None
-        changes = {name: hyperparams[name] for name in hyperparams.keys() & (self.custom_hyperparams or {})}
+        changes = {
+            name: hyperparams[name] for name in (hyperparams.keys() & (self.custom_hyperparams or {})) - NETWORK_KEYS
+        }
         if self.tensorboard_log is not None:
             changes["tensorboard_log"] = self.tensorboard_log
         common["seed"] = (self.seed + self.saved_run.steps_done) % 2**31  # Not the same arenas over again.
@@ -243,32 +238,4 @@ class Manager(ExperimentManager):
             print(f"To score it: sb3-foodcollector evaluate {self.model_path}")
 
     def objective(self, trial: optuna.Trial) -> float:
-        """As in the zoo, but a trial keeps the YAML's network, and a bad configuration is not taken for pruning."""
-        if not self.has_our_algorithm:
-            return super().objective(trial)
-        options = hyperparameters.merged(self._hyperparams, SAMPLERS[self.algo](trial, self.n_actions, self.n_envs, {}))
-        folder = self.optimization_log_path and str(Path(self.optimization_log_path, f"trial_{trial.number}"))
-        with (
-            closing(self.create_envs(self.n_envs, no_log=True)) as env,
-            closing(self.create_envs(self.n_eval_envs, eval_env=True)) as eval_env,
-        ):
-            model = ALGORITHMS[self.algo](
-                env=env, seed=(self.seed + trial.number) % 2**31, device=self.device, **options
-            )
-            evaluation = TrialEvalCallback(
-                eval_env,
-                trial,
-                n_eval_episodes=self._evaluation_episodes(eval_env),
-                eval_freq=max(self.n_timesteps // self.n_evaluations // env.num_envs, 1),
-                deterministic=self.deterministic_eval,
-                best_model_save_path=folder,
-                log_path=folder,
-            )
-            try:
-                model.learn(self.n_timesteps, [*get_callback_list({"callback": self.specified_callbacks}), evaluation])
-            except FloatingPointError as error:
-                trial.set_user_attr("diverged", str(error))
-                raise optuna.TrialPruned(f"Trial {trial.number} diverged. {error}") from error
-        if evaluation.is_pruned:
-            raise optuna.TrialPruned
-        return evaluation.last_mean_reward
+        return run_trial(self, self._hyperparams, trial) if self.has_our_algorithm else super().objective(trial)

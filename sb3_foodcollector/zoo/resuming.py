@@ -9,6 +9,9 @@ from typing import Any
 from rl_zoo3.utils import get_saved_hyperparams
 
 from sb3_foodcollector.common.saving import read_model_data
+from sb3_foodcollector.zoo.hyperparameters import merged
+
+NETWORK_KEYS = {"policy", "policy_kwargs"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,12 @@ class SavedRun:
         config.setdefault("env_kwargs", data.get("env_settings") or {})
         config["n_timesteps"] = data["_total_timesteps"]
         return cls(data["num_timesteps"], int(data["_total_timesteps"]), dict(config))
+
+    def check_network_is_kept(self, overrides: dict[str, Any]) -> None:
+        """The command that began the run may be given again, with its options for the network. Others may not."""
+        for name in NETWORK_KEYS & overrides.keys():
+            if merged(self.config, overrides)[name] != self.config.get(name):
+                raise ValueError(f"{name} cannot change with -i, because the saved weights fix the network. Drop it.")
 
     def steps_to_go(self, asked: int) -> int:
         """An unfinished run is finished. Any other ``-n`` than the run's own is a number of further steps."""

@@ -207,7 +207,9 @@ def test_a_finished_run_is_extended_or_fine_tuned_only_when_asked(zoo):
     for arguments, message in (((), "has done all"), (("-n", 48, "-params", "gama:0.9"), "Did you mean")):
         with pytest.raises(ValueError, match=message):
             zoo("train", "-i", model_path(), *arguments)
-    zoo("train", "-i", model_path(), "-n", 48, "-params", "gamma:0.5")
+    with pytest.raises(ValueError, match="cannot change with -i"):
+        zoo("train", "-i", model_path(), "-n", 48, "-params", "policy_kwargs:dict(window=3)")
+    zoo("train", "-i", model_path(), "-n", 48, "-params", "gamma:0.5", "policy_kwargs:dict(window=2)")
     zoo("train", "-i", model_path(), "-n", 48, *SMALL, "fine_tune:True", "learning_rate:0")
     first, extended, tuned = (load_model(model_path(run)) for run in (1, 2, 3))
     assert (extended.num_timesteps, extended.gamma) == (144, 0.5)
