@@ -33,7 +33,7 @@ def agent_steps_per_second(n_arenas: int, seed: int) -> int:
 
 
 def share_of_training() -> float:
-    entry = read_entry(find_config("ppo_transformer", None), "FoodCollector-v0")
+    entry = read_entry(find_config("ppo_transformer", None), "FoodCollector-v0") | {"learning_rate": 1e-3}
     del entry["n_timesteps"]
     env = TimedEnv(entry.pop("n_envs") // 3)
     model = PPOTransformer(env=env, seed=0, **entry).learn(1)

@@ -29,7 +29,7 @@ def timed_study(file, folder, workers):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=350_000, help="of each run of the default model")
+    parser.add_argument("--steps", type=int, default=1_200_000, help="of each run of the default model")
     parser.add_argument("--seeds", type=int, default=2)
     args = parser.parse_args()
     study = {"seeds": args.seeds, "hyperparams": {"n_timesteps": args.steps}, "evaluation": {"episodes": 2}}
