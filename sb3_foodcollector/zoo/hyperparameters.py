@@ -15,7 +15,9 @@ from sb3_foodcollector.envs.registry import FOOD_COLLECTOR_ID, VEC_ENV_MAKERS
 from sb3_foodcollector.validation import check_choice, check_count, check_names, check_number, option_names
 from sb3_foodcollector.yaml_files import read_yaml
 
-FOLDER = Path(importlib.import_module("sb3_foodcollector.hyperparams").__path__[0])
+_PACKAGE = Path(__file__).parents[1]
+# A wheel has the YAMLs inside the package. A clone, which Python prefers when run from it, has them beside it.
+FOLDER = _PACKAGE / "hyperparams" if (_PACKAGE / "hyperparams").is_dir() else _PACKAGE.parent / "hyperparams"
 
 ZOO_KEYS = {
     *("n_envs", "n_timesteps", "normalize", "frame_stack", "callback", "noise_type", "noise_std"),
