@@ -1,4 +1,6 @@
 import json
+import shutil
+import sysconfig
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -120,3 +122,14 @@ def test_record_writes_moving_pictures_with_the_view_and_the_attention(tmp_path)
         panel = np.array(gif.convert("RGB"))[:, 416:]
     assert (panel[150:310] == COLOURS["food"]).all(axis=2).any()
     assert (panel[340:392] == COLOURS["laser"]).all(axis=2).any()
+
+
+def test_a_unity_player_is_scored_with_the_figures_that_it_allows():
+    player = shutil.which("sb3-foodcollector-player", path=sysconfig.get_path("scripts"))
+    result = evaluate(MODEL, episodes=2, file_name=player, episode_length=60)
+    figures = result.figures()
+    assert (result.source, len(result.per_agent["return"])) == ("Unity player", 2)
+    assert figures["J_mean"] == pytest.approx(figures["food"] - figures["poison"])
+    assert figures["J_mean"] > 1
+    assert "pinned_share" in figures
+    assert "freezes" not in figures
