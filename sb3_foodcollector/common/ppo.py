@@ -50,7 +50,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
     :param forget_probability: The chance that an agent's memory is cleared after a step, as at an episode's start.
         A little of this teaches the policy to play for callers that never pass ``state`` to ``predict``.
     :param parallel_critic: On a CPU, give the actor and a separate critic one thread each instead of splitting every
-        operation over all threads. It is faster for small networks, and gives the results of a run on one thread.
+        operation over all threads. For small networks it is as fast, and gives the results of a run on one thread.
     :param mixed_precision: While training, run the encoders and memories in bfloat16. Weights and heads stay float32.
     :param torch_compile: While training, run the ResNets and transformers through ``torch.compile``.
     :param kwargs: As for SB3's ``PPO``.
