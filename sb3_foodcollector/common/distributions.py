@@ -10,6 +10,16 @@ from torch import Tensor
 from torch.distributions import Categorical, Normal
 from torch.nn import functional as F
 
+_FORBIDDEN_LOGIT = -1e8
+
+
+def masked_logits(logits: list[Tensor], masks: Tensor | None) -> list[Tensor]:
+    """Each branch's logits, with no chance left for a choice that has a 0 in ``masks``."""
+    if masks is None or not logits:
+        return logits
+    allowed = masks.float().split([int(branch.shape[1]) for branch in logits], dim=1)
+    return [branch * mask + _FORBIDDEN_LOGIT * (1 - mask) for branch, mask in zip(logits, allowed, strict=True)]
+
 
 class HybridDistribution:
     """A diagonal Gaussian and one categorical for each discrete branch, with one joint log-probability.
@@ -38,16 +48,18 @@ class HybridDistribution:
     def get_actions(self, deterministic: bool = False) -> Tensor:
         return self.mode() if deterministic else self.sample()
 
-    def log_prob(self, actions: Tensor) -> Tensor:
-        n_continuous = self.gaussian.mean.shape[1]
-        continuous = actions[:, :n_continuous]
+    def continuous_log_prob(self, continuous: Tensor) -> Tensor:
         log_density = self.gaussian.log_prob(continuous)
         if self.squashed:  # log(1 - tanh(x)**2), in a form that does not round to log(0).
             log_density = log_density - 2 * (math.log(2) - continuous - F.softplus(-2 * continuous))
+        return log_density.sum(dim=1)
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        n_continuous = self.gaussian.mean.shape[1]
         choices = actions[:, n_continuous:].unbind(dim=1)
         return sum(
             (branch.log_prob(choice) for branch, choice in zip(self.categoricals, choices, strict=True)),
-            log_density.sum(dim=1),
+            self.continuous_log_prob(actions[:, :n_continuous]),
         )
 
     def entropy(self) -> Tensor:

@@ -16,10 +16,13 @@ def sinusoidal_positions(length: int, width: int) -> Tensor:
 
 
 class SelfAttention(nn.Module):
+    """:param causal: No token attends to a later one."""
+
     heads: Tensor
 
-    def __init__(self, width: int, n_heads: int, dropout: float) -> None:
+    def __init__(self, width: int, n_heads: int, dropout: float, causal: bool = False) -> None:
         super().__init__()
+        self.causal = causal
         self.n_heads, self.head_width = n_heads, width // n_heads
         self.query, self.key, self.value, self.output = (nn.Linear(width, width) for _ in range(4))
         self.dropout = nn.Dropout(dropout)
@@ -42,7 +45,10 @@ class SelfAttention(nn.Module):
         keys = self.key(tokens)
         if n_queries == 1:  # One large product is several times faster on a CPU than a batch of tiny ones.
             return ((queries * keys) @ self.heads.T).softmax(dim=1).transpose(1, 2)[:, :, None]
-        return (self._split_heads(queries) @ self._split_heads(keys).transpose(2, 3)).softmax(dim=-1)
+        scores = self._split_heads(queries) @ self._split_heads(keys).transpose(2, 3)
+        if self.causal:
+            scores = scores + scores.new_full(scores.shape[2:], -math.inf).triu(tokens.shape[1] - n_queries + 1)
+        return scores.softmax(dim=-1)
 
     def _split_heads(self, tokens: Tensor) -> Tensor:
         return tokens.reshape(-1, int(tokens.shape[1]), self.n_heads, self.head_width).transpose(1, 2)
@@ -51,10 +57,12 @@ class SelfAttention(nn.Module):
 class TransformerLayer(nn.Module):
     """Computes what ``nn.TransformerEncoderLayer`` does, for as many of the last tokens as are asked for."""
 
-    def __init__(self, width: int, n_heads: int, feedforward: int, dropout: float, norm_first: bool) -> None:
+    def __init__(
+        self, width: int, n_heads: int, feedforward: int, dropout: float, norm_first: bool, causal: bool = False
+    ) -> None:
         super().__init__()
         self.norm_first = norm_first
-        self.attention = SelfAttention(width, n_heads, dropout)
+        self.attention = SelfAttention(width, n_heads, dropout, causal)
         self.feedforward = nn.Sequential(
             nn.Linear(width, feedforward), nn.ReLU(), nn.Dropout(dropout), nn.Linear(feedforward, width)
         )
@@ -102,6 +110,35 @@ class TemporalTransformer(nn.Module):
         for layer, n_queries in zip(self.layers, self.queries_per_layer, strict=True):
             tokens = layer(tokens, n_queries)
         return tokens[:, 0] if self.queries_per_layer[-1] == 1 else tokens.mean(dim=1)
+
+
+class ChunkTransformer(nn.Module):
+    """Reads a state and a chunk of actions, and gives a vector for each prefix of the chunk.
+
+    The state is the first token. Attention is causal, so no action reaches the vector of a shorter prefix.
+    """
+
+    positions: Tensor
+
+    def __init__(
+        self, state_size: int, action_size: int, chunk_length: int, width: int, n_layers: int, n_heads: int
+    ) -> None:
+        super().__init__()
+        self.state_projection, self.action_projection = nn.Linear(state_size, width), nn.Linear(action_size, width)
+        self.register_buffer("positions", sinusoidal_positions(chunk_length, width), persistent=False)
+        self.layers = nn.ModuleList(
+            TransformerLayer(width, n_heads, 2 * width, 0.0, norm_first=True, causal=True) for _ in range(n_layers)
+        )
+
+    def forward(self, states: Tensor, actions: Tensor) -> Tensor:
+        """From (batch, state_size) and (batch, length, action_size) to (batch, length, width)."""
+        length = actions.shape[1]
+        state = self.state_projection(states)[:, None]
+        # With the state added to every token, attention need not first learn to fetch it.
+        tokens = th.cat([state, state + self.action_projection(actions) + self.positions[:length]], dim=1)
+        for layer in self.layers[:-1]:
+            tokens = layer(tokens, length + 1)
+        return self.layers[-1](tokens, length)
 
 
 class SpatialTransformer(nn.Module):
