@@ -4,6 +4,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from sb3_foodcollector.spaces import ActionLayout, HybridBox
+
 
 class NoiseEnv(gym.Env):
     """Random observations and rewards in any spaces. Episodes end either way, at random. Bad actions fail."""
@@ -31,3 +33,29 @@ class NoiseEnv(gym.Env):
 def aim_at_zero():
     """The best policy has no spread at all."""
     return NoiseEnv(reward=lambda action: -np.abs(action).sum())
+
+
+class PickAndAim(gym.Env):
+    """Each step shows one of three doors and a mark. The right door pays 1 less the aim's miss, and others nothing.
+
+    So the best return is 1 a step, and a policy that always takes one door gets at most a third of that.
+    """
+
+    best_return = 5
+    observation_space = spaces.Box(-1, 1, (4,))
+    action_space = HybridBox(ActionLayout(continuous=1, branches=(3,)))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self._deal(), {}
+
+    def _deal(self):
+        self.door, self.mark = self.np_random.integers(3), self.np_random.uniform(-0.8, 0.8)
+        return np.array([*np.eye(3)[self.door], self.mark], np.float32)
+
+    def step(self, action):
+        (aim,), (door,) = self.action_space.split(action)
+        reward = float(door == self.door) * (1 - abs(aim - self.mark))
+        self.steps += 1
+        return self._deal(), float(reward), False, self.steps == self.best_return, {}

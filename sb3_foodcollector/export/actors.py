@@ -14,10 +14,11 @@ from stable_baselines3.sac.policies import SACPolicy
 from torch import Tensor, nn
 from torch.distributions import Normal
 
+from sb3_foodcollector.common.actions import ActionCodec
+from sb3_foodcollector.common.distributions import HybridDistribution, masked_logits
 from sb3_foodcollector.common.policies import AgentState, MemoryPolicy
+from sb3_foodcollector.sac_hybrid.policies import HybridSACPolicy
 from sb3_foodcollector.spaces import ActionLayout
-
-_FORBIDDEN_LOGIT = -1e8
 
 
 class Decision(NamedTuple):
@@ -49,12 +50,20 @@ class MemoryActor(Actor):
         split = 1 + codec.n_features
         state = AgentState(memory[:, :1], memory[:, 1:split], memory[:, split:], memory[:, :0])
         distribution, _, state = self.policy.step_actor(observations, state)
-        axes = [_draw(distribution.gaussian, sampled)] if self.layout.continuous else []
-        choices = [_choose(logits, sampled) for logits in distribution.logits]
-        samples = th.cat(axes + choices, dim=1)
+        samples, decision = _decide(distribution, codec, sampled)
         state = self.policy.after_action(state, samples)
         parts = [state.started, state.previous_action] + [state.actor] * (self.memory_size > split)
-        return Decision(codec.continuous(samples) if axes else None, choices, th.cat(parts, dim=1))
+        return decision._replace(memory=th.cat(parts, dim=1))
+
+
+class HybridSACActor(Actor):
+    def __init__(self, policy: HybridSACPolicy) -> None:
+        super().__init__(policy)
+        self.memory_size = policy.memory_size
+
+    def forward(self, observations: Any, allowed: Tensor, memory: Tensor | None, sampled: bool) -> Decision:
+        samples, decision = _decide(self.policy.distribution(observations, memory), self.policy.action_codec, sampled)
+        return decision._replace(memory=self.policy.remember(memory, samples))
 
 
 class GaussianActor(Actor):
@@ -86,14 +95,16 @@ class CategoricalActor(Actor):
         policy = self.policy
         features = BaseModel.extract_features(policy, observations, policy.pi_features_extractor)
         logits = policy.action_net(policy.mlp_extractor.forward_actor(features))
-        if isinstance(policy, MaskableActorCriticPolicy):
-            logits = logits * allowed + _FORBIDDEN_LOGIT * (1 - allowed)
-        return Decision(None, [_choose(branch, sampled) for branch in by_branch(logits, self.layout.branches)])
+        masks = allowed if isinstance(policy, MaskableActorCriticPolicy) else None
+        branches = masked_logits(by_branch(logits, self.layout.branches), masks)
+        return Decision(None, [_choose(branch, sampled) for branch in branches])
 
 
 def actor_for(policy: BasePolicy) -> Actor:
     if isinstance(policy, MemoryPolicy):
         return MemoryActor(policy)
+    if isinstance(policy, HybridSACPolicy):
+        return HybridSACActor(policy)
     if isinstance(policy, ActorCriticPolicy | MaskableActorCriticPolicy | SACPolicy) and not isinstance(
         policy, RecurrentActorCriticPolicy
     ):
@@ -109,6 +120,14 @@ def actor_for(policy: BasePolicy) -> Actor:
 
 def by_branch(columns: Tensor, branches: Sequence[int]) -> list[Tensor]:
     return [columns[:, sum(branches[:index]) : sum(branches[: index + 1])] for index in range(len(branches))]
+
+
+def _decide(distribution: HybridDistribution, codec: ActionCodec, sampled: bool) -> tuple[Tensor, Decision]:
+    """The distribution's sample or mode, and the decision that it stands for."""
+    axes = [_draw(distribution.gaussian, sampled)] if codec.layout.continuous else []
+    choices = [_choose(logits, sampled) for logits in distribution.logits]
+    samples = th.cat(axes + choices, dim=1)
+    return samples, Decision(codec.continuous(samples) if axes else None, choices)
 
 
 def _draw(gaussian: Normal, sampled: bool) -> Tensor:

@@ -14,9 +14,11 @@ from typing import Any
 
 import optuna
 from rl_zoo3.exp_manager import ExperimentManager
+from rl_zoo3.utils import ALGOS
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.logger import configure
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv
 
 from sb3_foodcollector.common.cost import estimate_seconds
@@ -26,8 +28,9 @@ from sb3_foodcollector.common.saving import atomic_write
 from sb3_foodcollector.envs.registry import FOOD_COLLECTOR_ID, VEC_ENV_MAKERS
 from sb3_foodcollector.envs.simulator.settings import Settings
 from sb3_foodcollector.loading import ALGORITHMS
+from sb3_foodcollector.sac_hybrid import HybridSAC
 from sb3_foodcollector.zoo import hyperparameters
-from sb3_foodcollector.zoo.resuming import NETWORK_KEYS, SavedRun
+from sb3_foodcollector.zoo.resuming import BUFFER_FILE, NETWORK_KEYS, SavedRun, restore_replay_buffer
 from sb3_foodcollector.zoo.safety import SafetyCallback
 from sb3_foodcollector.zoo.tuning import run_trial
 
@@ -47,6 +50,7 @@ class Manager(ExperimentManager):
         self.has_our_algorithm, self.has_our_env = self.algo in ALGORITHMS, self.env_id in VEC_ENV_MAKERS
         self.config = hyperparameters.find_config(self.algo, options.get("config")) or self.config
         self.model_path = Path(self.save_path, f"{self.env_name}.zip")
+        self.buffer_path = Path(self.save_path, BUFFER_FILE)
         self.fine_tune = False
         self.saved_run: SavedRun | None = None
         self._training_env: VecEnv | None = None
@@ -128,17 +132,17 @@ class Manager(ExperimentManager):
     ) -> dict[str, Any]:
         """The zoo's only hook between making the env and the model. Here a rollout gets the size that was tuned."""
         planned_envs = saved_hyperparams.get("n_envs", env.num_envs)
+        # To an off-policy algorithm, n_steps is the length of a return.
+        is_off_policy = issubclass(ALGOS[self.algo], OffPolicyAlgorithm)
+        name, fewest = ("train_freq", 1) if is_off_policy else ("n_steps", _FEWEST_ROLLOUT_STEPS)
         if (
             self.has_our_env
             and planned_envs != env.num_envs
-            and "n_steps" in hyperparams
-            and "n_steps" not in (self.custom_hyperparams or {})
+            and isinstance(steps := hyperparams.get(name), int)
+            and name not in (self.custom_hyperparams or {})
         ):
-            hyperparams["n_steps"] = max(
-                round(hyperparams["n_steps"] * planned_envs / env.num_envs),
-                min(hyperparams["n_steps"], _FEWEST_ROLLOUT_STEPS),
-            )
-            print(f"The env has {env.num_envs} agents, not {planned_envs}, so n_steps is {hyperparams['n_steps']}.")
+            hyperparams[name] = max(round(steps * planned_envs / env.num_envs), min(steps, fewest))
+            print(f"The env has {env.num_envs} agents, not {planned_envs}, so {name} is {hyperparams[name]}.")
         return super()._preprocess_action_noise(hyperparams, saved_hyperparams, env)
 
     def evaluation_episodes(self, env: VecEnv) -> int:
@@ -175,11 +179,14 @@ class Manager(ExperimentManager):
         if self.tensorboard_log is not None:
             changes["tensorboard_log"] = self.tensorboard_log
         common["seed"] = (self.seed + self.saved_run.steps_done) % 2**31  # Not the same arenas over again.
-        return algorithm.load(self.trained_agent, env, **common, **changes)
+        model = algorithm.load(self.trained_agent, env, **common, **changes)
+        if isinstance(model, HybridSAC):
+            restore_replay_buffer(model, Path(self.trained_agent).with_name(BUFFER_FILE))
+        return model
 
     def learn(self, model: BaseAlgorithm) -> None:
         """As in the zoo, except that no way of stopping costs the model so far."""
-        safety = SafetyCallback(lambda: self._save(model))
+        safety = SafetyCallback(lambda: self._save(model), lambda: self._save_buffer(model))
         options: dict[str, Any] = {"callback": [*self.callbacks, safety], "reset_num_timesteps": self.saved_run is None}
         if self.log_interval != -1:
             options["log_interval"] = self.log_interval if self.log_interval > 0 else None
@@ -209,9 +216,11 @@ class Manager(ExperimentManager):
 
     def _advise_on_heavy_preset(self, model: BaseAlgorithm) -> None:
         compact = hyperparameters.compact_preset(self.config)
-        if compact and isinstance(model, MemoryPPO) and model.device.type == "cpu":
-            hours = estimate_seconds(model, self.n_timesteps) / 3600
-            print(f"On this CPU the run will take about {hours:,.1f} hours. --conf-file {compact} is made for a CPU.")
+        if compact and model.device.type == "cpu":
+            if isinstance(model, MemoryPPO):
+                hours = estimate_seconds(model, self.n_timesteps) / 3600
+                print(f"On this CPU the run will take about {hours:,.1f} hours.")
+            print(f"This preset is meant for a GPU. --conf-file {compact} is made for a CPU.")
 
     def _continue_tensorboard_curve(self, model: BaseAlgorithm) -> None:
         """SB3 would go on in the newest folder, which may be another run's."""
@@ -226,11 +235,18 @@ class Manager(ExperimentManager):
         with atomic_write(self.model_path) as file:
             model.save(file)
 
+    def _save_buffer(self, model: BaseAlgorithm) -> None:
+        """Ours is kept for as long as the run is unfinished, and any for good with --save-replay-buffer."""
+        is_needed = self.has_our_algorithm and model.num_timesteps < model._total_timesteps
+        if hasattr(model, "save_replay_buffer") and (is_needed or self.save_replay_buffer):
+            with atomic_write(self.buffer_path) as file:
+                model.save_replay_buffer(file)
+        else:
+            self.buffer_path.unlink(missing_ok=True)
+
     def save_trained_model(self, model: BaseAlgorithm) -> None:
         self._save(model)
-        if self.save_replay_buffer and hasattr(model, "save_replay_buffer"):
-            with atomic_write(Path(self.save_path, "replay_buffer.pkl")) as file:
-                model.save_replay_buffer(file)
+        self._save_buffer(model)
         print(f"The model, after {model.num_timesteps:,} steps, is in {self.model_path}")
         if self.has_our_algorithm and model.num_timesteps < model._total_timesteps:
             print(f"To go on with this run, add to the command: -i {self.model_path}")

@@ -9,9 +9,21 @@ from typing import Any
 from rl_zoo3.utils import get_saved_hyperparams
 
 from sb3_foodcollector.common.saving import read_model_data
+from sb3_foodcollector.sac_hybrid import HybridSAC
 from sb3_foodcollector.zoo.hyperparameters import merged
 
 NETWORK_KEYS = {"policy", "policy_kwargs"}
+BUFFER_FILE = "replay_buffer.pkl"
+
+
+def restore_replay_buffer(model: HybridSAC, path: Path) -> None:
+    """Give a resumed run its buffer. Without one that fits, the run can still go on."""
+    try:
+        model.load_replay_buffer(path)
+    except (FileNotFoundError, ValueError) as error:
+        print(f"{error} The buffer starts empty, and updates wait for {model.learning_starts:,} steps.")
+    else:
+        print(f"The replay buffer has {model.replay_buffer.size():,} steps from {path}")
 
 
 @dataclass(frozen=True)

@@ -16,18 +16,21 @@ LARGEST_SHARE_OF_TIME = 0.02
 
 
 class SafetyCallback(BaseCallback):
-    """Calls ``save`` between rollouts now and then, and stops training at the first step after a signal."""
+    """Calls ``saves`` between rollouts now and then, and stops training at the first step after a signal.
 
-    def __init__(self, save: Callable[[], None]) -> None:
+    Each has its own clock, so that a large replay buffer doesn't make the model's file any older.
+    """
+
+    def __init__(self, *saves: Callable[[], None]) -> None:
         super().__init__()
-        self._save = save
-        self._next_save = time.monotonic() + CHECKPOINT_SECONDS
+        self._due = dict.fromkeys(saves, time.monotonic() + CHECKPOINT_SECONDS)
         self.signal: int | None = None
 
     def _on_rollout_start(self) -> None:
-        if (start := time.monotonic()) >= self._next_save:
-            self._save()
-            self._next_save = start + max(CHECKPOINT_SECONDS, (time.monotonic() - start) / LARGEST_SHARE_OF_TIME)
+        for save, due in self._due.items():
+            if (start := time.monotonic()) >= due:
+                save()
+                self._due[save] = start + max(CHECKPOINT_SECONDS, (time.monotonic() - start) / LARGEST_SHARE_OF_TIME)
 
     def _on_step(self) -> bool:
         return self.signal is None

@@ -1,8 +1,7 @@
-"""Search spaces and trials for ``rl_zoo3.train -optimize``. What a space doesn't name stays as the YAML has it."""
+"""A trial of ``rl_zoo3.train -optimize``."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,32 +12,10 @@ from rl_zoo3.utils import get_callback_list
 
 from sb3_foodcollector.loading import ALGORITHMS
 from sb3_foodcollector.zoo.hyperparameters import merged
+from sb3_foodcollector.zoo.search_spaces import SAMPLERS
 
 if TYPE_CHECKING:
     from sb3_foodcollector.zoo.manager import Manager
-
-_POLICY_OPTIONS = ("window", "width")
-
-
-def sample_ppo_transformer(trial: optuna.Trial, n_actions: int, n_envs: int, additional_args: dict) -> dict[str, Any]:
-    trial.suggest_categorical("window", [1, 2, 4, 8, 16])
-    trial.suggest_categorical("width", [32, 64, 128])
-    trial.suggest_int("warmup_steps", 1, 300, log=True)
-    trial.suggest_float("learning_rate", 1e-4, 1e-2, log=True)
-    trial.suggest_float("one_minus_gamma", 0.003, 0.1, log=True)
-    trial.suggest_float("ent_coef", 1e-5, 0.03, log=True)
-    return to_hyperparameters(trial.params)
-
-
-def to_hyperparameters(sampled_params: dict[str, Any]) -> dict[str, Any]:
-    """A trial's parameters as constructor options."""
-    options = dict(sampled_params)
-    options["gamma"] = 1 - options.pop("one_minus_gamma")
-    options["policy_kwargs"] = {name: options.pop(name) for name in _POLICY_OPTIONS if name in options}
-    return options
-
-
-SAMPLERS: dict[str, Callable[..., dict[str, Any]]] = {"ppo_transformer": sample_ppo_transformer}
 
 
 def run_trial(manager: Manager, hyperparams: dict[str, Any], trial: optuna.Trial) -> float:

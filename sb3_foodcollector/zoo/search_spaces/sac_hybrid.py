@@ -1,0 +1,27 @@
+"""The Optuna search space of ``sac_hybrid``. The kind of critic and the networks stay as the YAML has them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import optuna
+
+
+def sample(trial: optuna.Trial, n_actions: int, n_envs: int, additional_args: dict) -> dict[str, Any]:
+    trial.suggest_float("learning_rate", 1e-4, 1e-2, log=True)
+    trial.suggest_float("one_minus_gamma", 0.003, 0.1, log=True)
+    trial.suggest_float("tau", 0.003, 0.3, log=True)
+    trial.suggest_categorical("batch_size", [128, 256, 512])
+    trial.suggest_categorical("n_steps", [1, 2, 3, 5])
+    trial.suggest_categorical("previous_actions", [0, 1, 3, 6])
+    trial.suggest_float("initial_temperature", 1e-3, 1.0, log=True)
+    return to_hyperparameters(trial.params)
+
+
+def to_hyperparameters(sampled_params: dict[str, Any]) -> dict[str, Any]:
+    """A trial's parameters as constructor options."""
+    options = dict(sampled_params)
+    options["gamma"] = 1 - options.pop("one_minus_gamma")
+    options["ent_coef"] = options["discrete_ent_coef"] = f"auto_{options.pop('initial_temperature')}"
+    options["policy_kwargs"] = {"previous_actions": options.pop("previous_actions")}
+    return options
