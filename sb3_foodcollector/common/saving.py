@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from stable_baselines3.common.base_class import BaseAlgorithm
 
+from sb3_foodcollector.common.frame_stack import frame_stack_of
 from sb3_foodcollector.spaces import ActionLayout
 from sb3_foodcollector.validation import check_names, option_names
 
@@ -89,6 +90,8 @@ class SelfDescribingModel(BaseAlgorithm):
                 raise FloatingPointError(
                     f"The model was not saved, because {name} is not finite. Go back to a checkpoint."
                 )
+        if self.env is not None:
+            self.frame_stack = frame_stack_of(self.env)
         if self.env is not None and self.env.has_attr("env_settings"):
             self.env_settings = self.env.get_attr("env_settings", 0)[0]
         # SB3 saves the instance's own attributes.

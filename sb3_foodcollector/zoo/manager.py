@@ -30,6 +30,7 @@ from sb3_foodcollector.envs.simulator.settings import Settings
 from sb3_foodcollector.loading import ALGORITHMS
 from sb3_foodcollector.sac_hybrid import HybridSAC
 from sb3_foodcollector.zoo import hyperparameters
+from sb3_foodcollector.zoo.levels import level_callbacks
 from sb3_foodcollector.zoo.resuming import BUFFER_FILE, NETWORK_KEYS, SavedRun, restore_replay_buffer
 from sb3_foodcollector.zoo.safety import SafetyCallback
 from sb3_foodcollector.zoo.tuning import run_trial
@@ -124,6 +125,7 @@ class Manager(ExperimentManager):
         for callback in self.callbacks:
             if isinstance(callback, EvalCallback):
                 callback.n_eval_episodes = self.evaluation_episodes(callback.eval_env)
+        self.callbacks += level_callbacks(self)
         if not self.has_our_algorithm:
             self.callbacks.append(EpisodeStatisticsCallback())
 
