@@ -7,10 +7,15 @@ import ast
 import json
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from sb3_foodcollector import __version__
+from sb3_foodcollector.envs.registry import FOOD_COLLECTOR_ID, UNITY_SCENE_ID
 from sb3_foodcollector.studies.commands import add_report_arguments, add_study_arguments, run_report, run_study
+
+if TYPE_CHECKING:
+    from sb3_foodcollector.common.run_folder import RunFolder
 
 _PLAYER_HELP = "a saved model, an ONNX file, 'random' or 'greedy'"
 
@@ -72,7 +77,7 @@ def _play_options(args: argparse.Namespace) -> dict[str, Any]:
 
 def _add_evaluate_arguments(parser: argparse.ArgumentParser) -> None:
     _add_play_arguments(parser)
-    parser.add_argument("--episodes", type=int, default=20, help="default: %(default)s")
+    parser.add_argument("--episodes", type=int, help="default: 20, or 5 on each level where levels are held back")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
@@ -80,11 +85,38 @@ def _evaluate(args: argparse.Namespace) -> int:
     from sb3_foodcollector.evaluation.protocol import evaluate
     from sb3_foodcollector.evaluation.tables import print_evaluation
 
-    evaluation = evaluate(args.model, **{"episodes": args.episodes} | _play_options(args))
+    length = {} if args.episodes is None else {"episodes": args.episodes}
+    if (elsewhere := _run_in_another_env(args.model)) is not None:
+        return _evaluate_levels(args, *elsewhere, length)
+    evaluation = evaluate(args.model, **length | _play_options(args))
     if args.json:
         print(json.dumps(evaluation.to_json()))
     else:
         print_evaluation(evaluation)
+    return 0
+
+
+def _run_in_another_env(model: str) -> tuple[Path, RunFolder] | None:
+    """A model's file and its zoo run, unless that run was one of Food Collector or of an unknown Unity scene."""
+    from sb3_foodcollector.common.run_folder import RunFolder
+    from sb3_foodcollector.common.saving import with_zip_suffix
+
+    file = with_zip_suffix(model)
+    run = RunFolder.beside(file) if file.suffix == ".zip" and file.is_file() else None
+    return None if run is None or run.arguments["env"] in (FOOD_COLLECTOR_ID, UNITY_SCENE_ID) else (file, run)
+
+
+def _evaluate_levels(args: argparse.Namespace, file: Path, run: RunFolder, length: dict[str, int]) -> int:
+    from sb3_foodcollector.evaluation.tables import print_level_evaluation
+    from sb3_foodcollector.zoo.levels import evaluate_run
+
+    if args.against:
+        raise ValueError(f"--against is for Food Collector, and this model was trained on {run.arguments['env']}.")
+    evaluation = evaluate_run(file, run, dict(args.env_kwargs), seed=args.seed, **length)
+    if args.json:
+        print(json.dumps({"model": args.model, "source": run.arguments["env"]} | evaluation.to_json()))
+    else:
+        print_level_evaluation(evaluation)
     return 0
 
 
@@ -127,7 +159,11 @@ def _check(args: argparse.Namespace) -> int:
 
 
 _COMMANDS: dict[str, tuple[str, Callable[[argparse.ArgumentParser], None], Callable[[argparse.Namespace], int]]] = {
-    "evaluate": ("Score a model by the study's protocol.", _add_evaluate_arguments, _evaluate),
+    "evaluate": (
+        "Score a model by the study's protocol, or on its held-back levels.",
+        _add_evaluate_arguments,
+        _evaluate,
+    ),
     "record": ("Write a GIF or MP4 of a model playing.", _add_record_arguments, _record),
     "export": ("Write a model as an ONNX file for Unity.", _add_export_arguments, _export),
     "check": (

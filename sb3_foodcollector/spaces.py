@@ -82,3 +82,65 @@ class OneHotGrid(spaces.Box):
 
     def __init__(self, shape: tuple[int, int, int]) -> None:
         super().__init__(0, 1, shape, np.uint8)
+
+
+class ListedActions(spaces.Discrete):
+    """A choice among listed actions of another space. Saved with a model, it says what the model's actions mean.
+
+    :param source: The env's own action space.
+    :param table: A row for each choice: the continuous axes of ``source``, then an index into each of its branches.
+    """
+
+    def __init__(self, source: spaces.Space, table: np.ndarray) -> None:
+        super().__init__(len(table))
+        self.source, self.table = source, table
+
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(other) and (
+            not isinstance(other, ListedActions) or np.array_equal(self.table, other.table)
+        )
+
+    def __repr__(self) -> str:
+        return f"ListedActions({self.table.tolist()})"
+
+    def to_source(self, choices: np.ndarray) -> np.ndarray:
+        """A batch of choices as members of ``source``."""
+        rows, n_axes = self.table[choices], ActionLayout.of(self.source).continuous
+        return as_members(self.source, rows[:, :n_axes], rows[:, n_axes:])
+
+    @property
+    def needs(self) -> np.ndarray:
+        """For each listed action, a flag for each choice of each branch of ``source``: whether it makes that choice."""
+        layout = ActionLayout.of(self.source)
+        columns = self.table[:, layout.continuous :].T
+        flags = [column[:, None] == np.arange(size) for column, size in zip(columns, layout.branches, strict=True)]
+        return np.hstack([np.zeros((len(self.table), 0), bool), *flags])
+
+    def allowed(self, source_masks: np.ndarray) -> np.ndarray:
+        """The listed actions whose choices are all allowed. Where that is none of them, all are."""
+        allowed = ~((source_masks == 0) @ self.needs.T)
+        return allowed | ~allowed.any(axis=1, keepdims=True)
+
+
+class ReducedStack(spaces.Box):
+    """A colour frame, channels first, and as a fourth channel the brightness of the frame before."""
+
+    BRIGHTNESS = (77, 150, 29)
+    """The shares of red, green and blue in 256ths, after ITU-R BT.601."""
+
+    def __init__(self, height: int, width: int) -> None:
+        super().__init__(0, 255, (4, height, width), np.uint8)
+
+    @classmethod
+    def brightness(cls, pictures: np.ndarray) -> np.ndarray:
+        """One channel for each of a batch of pictures of bytes."""
+        shares = np.array(cls.BRIGHTNESS, np.uint16)[:, None, None]
+        return ((pictures * shares).sum(axis=1, dtype=np.uint16, keepdims=True) >> 8).astype(np.uint8)
+
+
+def as_members(space: spaces.Space, continuous: np.ndarray, choices: np.ndarray) -> np.ndarray:
+    """A batch of actions of ``space``, from their continuous axes and the index chosen in each branch."""
+    if isinstance(space, HybridBox):
+        return space.join(continuous, choices)
+    actions = np.hstack([continuous, choices]).astype(space.dtype).reshape(-1, *(space.shape or ()))
+    return actions + getattr(space, "start", False)

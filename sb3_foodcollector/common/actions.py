@@ -7,7 +7,7 @@ import torch as th
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from sb3_foodcollector.spaces import ActionLayout, HybridBox
+from sb3_foodcollector.spaces import ActionLayout, as_members
 
 
 class ActionCodec(nn.Module):
@@ -62,7 +62,4 @@ class ActionCodec(nn.Module):
         """A batch of members of the action space."""
         continuous = self.continuous(samples).cpu().numpy()
         choices = samples[:, self.layout.continuous :].cpu().numpy()
-        if isinstance(self.space, HybridBox):
-            return self.space.join(continuous, choices)
-        actions = np.hstack([continuous, choices]).astype(self.space.dtype).reshape(-1, *(self.space.shape or ()))
-        return actions + getattr(self.space, "start", False)
+        return as_members(self.space, continuous, choices)

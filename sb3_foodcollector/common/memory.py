@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch as th
 from torch import Tensor, nn
 
+from sb3_foodcollector.networks.gru import GRU
 from sb3_foodcollector.networks.transformer import TemporalTransformer
 
 
@@ -77,3 +78,36 @@ class WindowMemory(Memory):
     def _gather(self, tokens: Tensor, windows: Tensor) -> Tensor:
         rows = windows[:, -self.window :]
         return tokens.index_select(0, rows.flatten()).reshape(*rows.shape, self.output_size)
+
+
+class ActionMemory(Memory):
+    """The newest frame's features, and beside them the action that led to it."""
+
+    def tokenize(self, features: Tensor, previous_actions: Tensor) -> Tensor:
+        return th.cat([features, previous_actions], dim=1)
+
+
+class GRUMemory(Memory):
+    """A GRU, whose state is also the context. It is replayed in sequences, from states that were stored.
+
+    :param action_size: Features of the previous action that join its input. With 0, the action is left out.
+    """
+
+    def __init__(self, features_dim: int, action_size: int, size: int) -> None:
+        super().__init__(size)
+        self.state_size, self.takes_action = size, action_size > 0
+        self.gru = GRU(features_dim + action_size, size)
+
+    def tokenize(self, features: Tensor, previous_actions: Tensor) -> Tensor:
+        return self.gru.input_gates(th.cat([features, previous_actions], dim=1) if self.takes_action else features)
+
+    def step(self, tokens: Tensor, state: Tensor, started: Tensor) -> tuple[Tensor, Tensor]:
+        state = self.gru.step(tokens, started * state)
+        return state, state
+
+    def unroll(self, tokens: Tensor, state: Tensor, started: Tensor) -> Tensor:
+        """Takes the place of ``replay``. ``tokens``, ``started`` and the contexts are (time, sequences, ...)."""
+        return self.gru.unroll(tokens, state, started)
+
+    def replay(self, tokens: Tensor, windows: Tensor) -> Tensor:
+        raise TypeError("No window bounds a GRU's memory, so it needs the sequences of a SequenceRolloutBuffer.")

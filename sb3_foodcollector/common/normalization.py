@@ -10,6 +10,8 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecNormalize
 
+from sb3_foodcollector.common.saving import SelfDescribingModel
+
 
 def find_normalizer(model: BaseAlgorithm, model_file: Path | None, given: Any = None) -> VecNormalize | None:
     """The ``VecNormalize`` that the model's observations went through, if they went through one.
@@ -45,4 +47,10 @@ def _saw_changed_observations(model: BaseAlgorithm) -> bool:
     pairs = [(seen[key], original[key]) for key in seen] if isinstance(seen, dict) else [(seen, original)]
     if isinstance(model, OnPolicyAlgorithm):  # It keeps only the first original, so only the types can be compared.
         return any(rows.dtype.kind == "f" for rows, _ in pairs)
-    return any((rows != raw).any() for rows, raw in pairs)
+    if isinstance(model, SelfDescribingModel):
+        return any((rows != raw).any() for rows, raw in pairs)
+    # A stock off-policy run keeps the step before even without VecNormalize, so differing values prove nothing.
+    first = {key: rows[0] for key, rows in seen.items()} if isinstance(seen, dict) else seen[0]
+    return any(rows.dtype.kind == "f" != raw.dtype.kind for rows, raw in pairs) or (
+        all(rows.dtype.kind == "f" for rows, _ in pairs) and first not in model.observation_space
+    )

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
-import warnings
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,28 +9,28 @@ import numpy as np
 import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy
-from stable_baselines3.common.preprocessing import preprocess_obs
-from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, CombinedExtractor, NatureCNN, create_mlp
+from stable_baselines3.common.torch_layers import create_mlp
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
+from sb3_foodcollector.common.acting import (
+    ActingPolicy,
+    ExtractorChoice,
+    encode,
+    extractor_class,
+    extractor_options,
+    favour_first_choices,
+)
 from sb3_foodcollector.common.actions import ActionCodec
 from sb3_foodcollector.common.critic_thread import CriticThread
-from sb3_foodcollector.common.distributions import HybridDistribution
-from sb3_foodcollector.common.extractors import EXTRACTORS, GridAwareExtractor
-from sb3_foodcollector.common.frames import Frames, to_frames, unpacked
-from sb3_foodcollector.common.memory import Memory
+from sb3_foodcollector.common.distributions import HybridDistribution, masked_logits
+from sb3_foodcollector.common.frames import Frames, action_masks, count_frames
+from sb3_foodcollector.common.memory import GRUMemory, Memory
 from sb3_foodcollector.common.optimizers import OPTIMIZERS
-from sb3_foodcollector.common.packed_grids import PackedGrids
 from sb3_foodcollector.common.rollout_buffer import History
 from sb3_foodcollector.networks.resnet import CoordConvResNet
 from sb3_foodcollector.networks.transformer import SpatialTransformer, TemporalTransformer
-from sb3_foodcollector.spaces import ACTION_MASK_KEY, HybridBox
 from sb3_foodcollector.validation import check_choice, check_names, check_number, option_names
-
-ExtractorChoice = type[BaseFeaturesExtractor] | str
-_FORBIDDEN_LOGIT = -1e8
-_HYBRID_FIRST_CHOICE_LOGIT = 4.0
 
 
 class AgentState(NamedTuple):
@@ -47,7 +45,7 @@ class AgentState(NamedTuple):
         return AgentState(*(part.masked_fill(where[:, None], 0) for part in self))
 
 
-class MemoryPolicy(ActorCriticPolicy):
+class MemoryPolicy(ActingPolicy, ActorCriticPolicy):
     """Each of the actor and the critic is an extractor, a :class:`Memory` and an MLP. Subclasses make the memories.
 
     SB3's methods that take observations alone, such as ``forward``, treat each as the first of an episode.
@@ -103,15 +101,15 @@ class MemoryPolicy(ActorCriticPolicy):
             raise ValueError(
                 "With share_features_extractor the critic has no extractor of its own. Drop one of the two."
             )
-        actor_class = _extractor_class(
+        actor_class = extractor_class(
             features_extractor_class or self.default_extractor, features_extractor_kwargs, observation_space
         )
-        features_extractor_kwargs = dict(features_extractor_kwargs or {})
-        if kwargs.get("normalize_images") is False and issubclass(actor_class, NatureCNN | CombinedExtractor):
-            features_extractor_kwargs["normalized_image"] = True  # As SB3's own policies do.
+        features_extractor_kwargs = extractor_options(
+            actor_class, dict(features_extractor_kwargs or {}), kwargs.get("normalize_images", True)
+        )
         if critic_extractor_class is None and critic_extractor_kwargs is None:
             critic_extractor_kwargs = features_extractor_kwargs
-        self.critic_extractor_class = _extractor_class(
+        self.critic_extractor_class = extractor_class(
             critic_extractor_class or actor_class, critic_extractor_kwargs, observation_space
         )
         self.critic_extractor_kwargs = {} if critic_extractor_kwargs is None else critic_extractor_kwargs
@@ -122,7 +120,6 @@ class MemoryPolicy(ActorCriticPolicy):
             check_choice("optimizer_class", optimizer_class, OPTIMIZERS)
             optimizer_class = OPTIMIZERS[optimizer_class]
         self.critic_thread = CriticThread()
-        self._stateless_calls = 0
         # SB3 would give the critic a copy of the actor's extractor, and allows squashing only with gSDE.
         self._own_critic, self._squash = not share_features_extractor, squash_output
         super().__init__(
@@ -172,13 +169,9 @@ class MemoryPolicy(ActorCriticPolicy):
         if self.ortho_init:
             self.apply(partial(self.init_weights, gain=np.sqrt(2)))
             self.init_weights(self.value_net, gain=1)
-        first_choice_logit = self.first_choice_logit
-        if first_choice_logit is None:
-            first_choice_logit = _HYBRID_FIRST_CHOICE_LOGIT if isinstance(self.action_space, HybridBox) else 0.0
         for head in filter(None, [self.mean_net, *self.logit_nets]):
             self.init_weights(head, gain=0.01)
-        for head in self.logit_nets:
-            nn.init.constant_(head.get_parameter("bias")[:1], first_choice_logit)
+        favour_first_choices(self.logit_nets, self.first_choice_logit, self.action_space)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         own = (
@@ -206,10 +199,7 @@ class MemoryPolicy(ActorCriticPolicy):
 
     def _tokens(self, frames: Frames, previous_actions: Tensor, for_critic: bool) -> Tensor:
         extractor = self.vf_features_extractor if for_critic else self.pi_features_extractor
-        if isinstance(frames, PackedGrids) and isinstance(extractor, GridAwareExtractor):
-            features = extractor.forward_packed(frames)
-        else:
-            features = extractor(preprocess_obs(unpacked(frames), self.observation_space, self.normalize_images))
+        features = encode(extractor, frames, self.observation_space, self.normalize_images)
         return (self.critic_memory if for_critic else self.actor_memory).tokenize(features, previous_actions)
 
     def _actor_heads(self, context: Tensor, masks: Tensor | None) -> tuple[HybridDistribution, Tensor]:
@@ -219,11 +209,7 @@ class MemoryPolicy(ActorCriticPolicy):
             latent = self.actor_mlp(context)
             mean = latent[:, :0] if self.mean_net is None else self.mean_net(latent)
             logits = [head(context if self.linear_discrete_head else latent) for head in self.logit_nets]
-        if masks is not None and logits:
-            allowed = masks.float().split(list(self.action_codec.layout.branches), dim=1)
-            logits = [
-                branch * mask + _FORBIDDEN_LOGIT * (1 - mask) for branch, mask in zip(logits, allowed, strict=True)
-            ]
+        logits = masked_logits(logits, masks)
         return HybridDistribution(mean, self.log_std.clamp(*self.log_std_bounds), logits, self.squash_output), latent
 
     def _values(self, context: Tensor) -> Tensor:
@@ -245,7 +231,7 @@ class MemoryPolicy(ActorCriticPolicy):
         tokens = self._tokens(frames, state.previous_action, for_critic=False)
         context, actor_state = self.actor_memory.step(tokens, state.actor, state.started)
         return (
-            self._actor_heads(context, _masks(frames))[0],
+            self._actor_heads(context, action_masks(frames))[0],
             context,
             state._replace(actor=actor_state),
         )
@@ -270,24 +256,30 @@ class MemoryPolicy(ActorCriticPolicy):
 
     def replay(self, history: History) -> tuple[HybridDistribution, Tensor, Tensor | None]:
         """The action distributions, the values and any auxiliary values of stored decisions."""
-        frames, previous_actions, windows = history
+        frames, previous_actions, windows, sequences = history
 
         def recall(for_critic: bool) -> Tensor:
             memory = self.critic_memory if for_critic else self.actor_memory
-            return memory.replay(self._tokens(frames, previous_actions, for_critic), windows)
+            tokens = self._tokens(frames, previous_actions, for_critic)
+            if sequences is None:
+                return memory.replay(tokens, windows)
+            assert isinstance(memory, GRUMemory)
+            state = sequences.critic if for_critic else sequences.actor
+            contexts = memory.unroll(tokens.unflatten(0, sequences.started.shape[:2]), state, sequences.started)
+            return contexts.flatten(0, 1).index_select(0, windows[:, -1])
 
         if self.share_features_extractor:
             context = critic_context = recall(False)
         else:
             context, critic_context = self.critic_thread.both(partial(recall, False), partial(recall, True))
-        masks = _masks(frames)
+        masks = action_masks(frames)
         distribution, latent = self._actor_heads(context, None if masks is None else masks[windows[:, -1]])
         auxiliary_values = None if self.auxiliary_value_net is None else self.auxiliary_value_net(latent).float()
         return distribution, self._values(critic_context), auxiliary_values
 
     def rebuild_state(self, history: History, state: AgentState) -> AgentState:
         """``state`` with its remembered frames encoded anew, as an update's replay will see them."""
-        frames, previous_actions, windows = history
+        frames, previous_actions, windows, _ = history
         actor = self.actor_memory.rebuild_state(self._tokens(frames, previous_actions, False), windows, state.actor)
         critic = self.critic_memory.rebuild_state(self._tokens(frames, previous_actions, True), windows, state.critic)
         return state._replace(actor=actor, critic=critic)
@@ -297,8 +289,11 @@ class MemoryPolicy(ActorCriticPolicy):
         """Length of the one vector that holds all that an agent's actor remembers."""
         return 1 + self.action_codec.n_features + self.actor_memory.state_size
 
+    @property
+    def needs_state(self) -> bool:
+        return self.actor_memory.state_size > 0
+
     def act(self, frames: Frames, memory: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
-        """One decision of the actor alone: its sample and the next memory. A memory of zeros starts an episode."""
         split = 1 + self.action_codec.n_features
         state = AgentState(memory[:, :1], memory[:, 1:split], memory[:, split:], memory[:, :0])
         distribution, _, state = self.step_actor(frames, state)
@@ -306,83 +301,22 @@ class MemoryPolicy(ActorCriticPolicy):
         state = self.after_action(state, actions)
         return actions, th.cat([state.started, state.previous_action, state.actor], dim=1)
 
-    def predict(
-        self,
-        observation: np.ndarray | dict[str, np.ndarray],
-        state: tuple[np.ndarray, ...] | None = None,
-        episode_start: np.ndarray | None = None,
-        deterministic: bool = False,
-    ) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
-        """As in SB3. Pass the returned state back in, with ``episode_start`` true where an episode has just begun."""
-        if isinstance(observation, tuple):
-            raise ValueError(
-                "predict() got a tuple. A Gymnasium env's reset() returns (observation, info): pass the first."
-            )
-        if self.training:
-            self.set_training_mode(False)
-        self._hint_if_state_is_dropped(state is None and episode_start is None)
-        frames: Frames
-        frames, vectorized = self.obs_to_tensor(observation)
-        memory = th.zeros(_count(frames), self.memory_size, device=self.device)
-        if isinstance(frames, Tensor):
-            frames = to_frames(frames.cpu().numpy(), self.observation_space, self.device)
-        if state is not None:
-            if np.shape(state) != (1, *memory.shape):
-                raise ValueError(f"state must be what predict() returned for these {len(memory)} agents, or None.")
-            memory = th.tensor(state[0], device=self.device)
-            if episode_start is not None:
-                memory[th.tensor(episode_start, dtype=th.bool, device=self.device).reshape(-1).expand(len(memory))] = 0
-        with th.no_grad():
-            samples, memory = self.act(frames, memory, deterministic)
-            actions = self.action_codec.to_env(samples)
-        return actions if vectorized else actions.squeeze(axis=0), (memory.cpu().numpy(),)
-
-    def _hint_if_state_is_dropped(self, stateless: bool) -> None:
-        self._stateless_calls += stateless and self.actor_memory.state_size > 0
-        if stateless and self._stateless_calls == 10:
-            warnings.warn(
-                "predict() is being called without its state, so the policy sees each frame as an episode's first. It "
-                "plays better with: action, state = model.predict(obs, state, episode_start=dones)",
-                stacklevel=4,
-            )
-
     def forward(self, obs: Any, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
-        distribution, values, _ = self.step(obs, self.initial_state(_count(obs)))
+        distribution, values, _ = self.step(obs, self.initial_state(count_frames(obs)))
         actions = distribution.get_actions(deterministic)
         return actions, values, distribution.log_prob(actions)
 
     def evaluate_actions(self, obs: Any, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        distribution, values, _ = self.step(obs, self.initial_state(_count(obs)))
+        distribution, values, _ = self.step(obs, self.initial_state(count_frames(obs)))
         return values, distribution.log_prob(actions.reshape(len(values), -1)), distribution.entropy()
 
     def get_distribution(self, obs: Any) -> HybridDistribution:  # type: ignore[override]
-        return self.step_actor(obs, self.initial_state(_count(obs)))[0]
+        return self.step_actor(obs, self.initial_state(count_frames(obs)))[0]
 
     def predict_values(self, obs: Any) -> Tensor:
-        return self.step_critic(obs, self.initial_state(_count(obs)))[0]
+        return self.step_critic(obs, self.initial_state(count_frames(obs)))[0]
 
 
 def _full_precision(like: Tensor) -> th.autocast:
     """PPO's ratio is too sensitive for bfloat16 in the heads."""
     return th.autocast(like.device.type, enabled=False)
-
-
-def _count(frames: Tensor | dict[str, Tensor]) -> int:
-    return len(next(iter(frames.values())) if isinstance(frames, dict) else frames)
-
-
-def _masks(frames: Frames) -> Tensor | None:
-    return frames.get(ACTION_MASK_KEY) if isinstance(frames, dict) else None
-
-
-def _extractor_class(
-    choice: ExtractorChoice, options: dict[str, Any] | None, space: spaces.Space
-) -> type[BaseFeaturesExtractor]:
-    if isinstance(choice, str):
-        check_choice("A features extractor's name", choice, EXTRACTORS)
-        choice = EXTRACTORS[choice]
-    if choice in EXTRACTORS.values():
-        check_names(options or {}, list(inspect.signature(choice).parameters)[1:], choice.__name__)
-        if isinstance(space, spaces.Dict) != (choice is EXTRACTORS["combined"]):
-            raise ValueError(f"Use MultiInputPolicy if, and only if, observations are a Dict. Here they are {space}.")
-    return choice

@@ -1,7 +1,8 @@
-"""A rollout buffer that stores each frame once, however many windows hold it."""
+"""Rollout buffers that store each frame once, however many windows hold it."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Generator
 from typing import NamedTuple
 
@@ -12,6 +13,18 @@ from torch import Tensor
 
 from sb3_foodcollector.common.frames import Frames, FrameStore
 from sb3_foodcollector.spaces import ActionLayout
+
+
+class Sequences(NamedTuple):
+    """Says that a history's frames are consecutive steps, of shape (time, sequences) before they were flattened.
+
+    :param started: Of that shape and 1. It is 0 where an episode begins.
+    :param actor: The state of the actor's memory before each sequence. ``critic`` is the same for the critic.
+    """
+
+    started: Tensor
+    actor: Tensor
+    critic: Tensor
 
 
 class History(NamedTuple):
@@ -25,6 +38,7 @@ class History(NamedTuple):
     frames: Frames
     previous_actions: Tensor
     windows: Tensor
+    sequences: Sequences | None = None
 
 
 class Minibatch(NamedTuple):
@@ -133,3 +147,40 @@ class WindowRolloutBuffer:
         previous_actions = self._previous_actions.read(rows)
         assert isinstance(previous_actions, Tensor)
         return History(self._frames.read(rows), previous_actions, windows)
+
+
+class SequenceRolloutBuffer(WindowRolloutBuffer):
+    """For a recurrent memory. Each agent's rollout is cut into sequences, and a minibatch is made of whole ones."""
+
+    sequence_length: int
+
+    def forget(self, window: int) -> None:
+        super().forget(window)
+        n_rows = math.ceil(self.buffer_size / self.sequence_length) * self.n_envs
+        self._memories = FrameStore(n_rows)
+
+    def add_memories(self, actor: Tensor, critic: Tensor) -> None:
+        """The states from which the coming decision is made. They are kept if it begins a sequence."""
+        index, offset = divmod(self.pos, self.sequence_length)
+        if offset == 0:
+            self._memories.write(index * self.n_envs, {"actor": actor, "critic": critic})
+
+    def minibatches(self, batch_size: int, by_agent: bool) -> Generator[Minibatch, None, None]:
+        order = th.as_tensor(np.random.permutation(self._memories.capacity), device=self.device)
+        offsets = th.arange(self.sequence_length, device=self.device)[:, None]
+        columns = self.actions, self.values, self.log_probs, self.advantages, self.returns
+        for chosen in order.tensor_split(math.ceil(self.buffer_size * self.n_envs / batch_size)):
+            steps, envs = chosen // self.n_envs * self.sequence_length + offsets, chosen % self.n_envs
+            # An agent's last sequence may be short. It is padded with its last step, and the padding decides nothing.
+            decisions = (steps < self.buffer_size).flatten().nonzero()
+            rows = (steps.clamp(max=self.buffer_size - 1) * self.n_envs + envs).flatten()
+            frame_rows = rows + self.window * self.n_envs
+            started = self._ages.flatten()[frame_rows].sign().float().reshape(*steps.shape, 1)
+            previous_actions, memories = self._previous_actions.read(frame_rows), self._memories.read(chosen)
+            assert isinstance(previous_actions, Tensor)
+            assert isinstance(memories, dict)
+            history = History(
+                self._frames.read(frame_rows), previous_actions, decisions, Sequences(started, **memories)
+            )
+            rows = rows[decisions[:, 0]]
+            yield Minibatch(history, *(column.flatten(0, 1).index_select(0, rows) for column in columns))

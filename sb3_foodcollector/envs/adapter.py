@@ -69,6 +69,9 @@ class AgentVecEnv(VecEnv):
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
         for agent in np.flatnonzero(dones):
             infos[agent] = self._end_episode(step, int(agent))
+        for name, values in step.infos.items():
+            for info, value in zip(infos, values.tolist(), strict=True):
+                info[name] = value
         return step.observations, step.rewards, dones, infos
 
     def _end_episode(self, step: GroupStep, agent: int) -> dict[str, Any]:

@@ -21,6 +21,7 @@ class GroupStep:
     :param observations: What each agent sees now. One whose episode has ended sees the start of its next.
     :param final_observations: The last observations of the episodes that have ended. Other rows are not read.
     :param statistics: Named totals of the episodes that have ended. Other rows are not read.
+    :param infos: Named numbers for each agent's ``info``.
     """
 
     observations: Observations
@@ -29,6 +30,7 @@ class GroupStep:
     truncated: np.ndarray
     final_observations: Observations | None = None
     statistics: Mapping[str, np.ndarray] = field(default_factory=dict)
+    infos: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
 class AgentGroup(ABC):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 FOOD_COLLECTOR_ID = "FoodCollector-v0"
 UNITY_SCENE_ID = "UnityScene-v0"
+OBSTACLE_TOWER_ID = "ObstacleTower-v0"
 
 
 def make_food_collector(n_envs: int, seed: int | None = None, **options: Any) -> AgentVecEnv:
@@ -62,6 +63,21 @@ def make_unity_scene(n_envs: int, seed: int | None = None, **options: Any) -> Ag
     return _make_player({"seed": seed, "dict_observations": True, "food_collector": False, **options})
 
 
+def make_obstacle_tower(n_envs: int, seed: int | None = None, **options: Any) -> AgentVecEnv:
+    """``n_envs`` players, with one agent each."""
+    from sb3_foodcollector.envs.unity.obstacle_tower import ObstacleTowerVecEnv
+
+    if not _names_a_player(options):
+        raise ValueError(
+            f"{OBSTACLE_TOWER_ID} needs Unity's Obstacle Tower v4.1, which is not included. "
+            "Give --env-kwargs file_name:\"'path/to/obstacletower'\"."
+        )
+    if "n_players" in options:
+        raise ValueError(f"{OBSTACLE_TOWER_ID} starts one player for each env. Set n_envs, and not n_players.")
+    options.pop("editor", None)
+    return ObstacleTowerVecEnv(**{"seed": seed, "n_players": n_envs, **options})
+
+
 def _names_a_player(options: dict[str, Any]) -> bool:
     editor, has_build = options.get("editor", False), options.get("file_name") is not None
     check_flag("editor", editor)
@@ -81,7 +97,7 @@ def _make_player(options: dict[str, Any]) -> AgentVecEnv:
 
 def _refuse_single_agent(**options: Any) -> NoReturn:
     raise ValueError(
-        f"{UNITY_SCENE_ID} serves all of a scene's agents at once, so it is not a Gymnasium env. "
+        f"{UNITY_SCENE_ID} and {OBSTACLE_TOWER_ID} serve all their agents at once, so they are not Gymnasium envs. "
         "Use sb3_foodcollector.UnityVecEnv, or the zoo's commands."
     )
 
@@ -89,10 +105,12 @@ def _refuse_single_agent(**options: Any) -> NoReturn:
 VEC_ENV_MAKERS: dict[str, Callable[..., AgentVecEnv]] = {
     FOOD_COLLECTOR_ID: make_food_collector,
     UNITY_SCENE_ID: make_unity_scene,
+    OBSTACLE_TOWER_ID: make_obstacle_tower,
 }
 """Each takes ``(n_envs, seed, **env_kwargs)``. The env that it returns may have another number of agents."""
 
 
 def register_env_ids() -> None:
     gym.register(FOOD_COLLECTOR_ID, "sb3_foodcollector.envs.food_collector:FoodCollectorEnv")
-    gym.register(UNITY_SCENE_ID, f"{__name__}:_refuse_single_agent")
+    for env_id in (UNITY_SCENE_ID, OBSTACLE_TOWER_ID):
+        gym.register(env_id, f"{__name__}:_refuse_single_agent")

@@ -14,6 +14,7 @@ from sb3_foodcollector.common.saving import find_model_file
 from sb3_foodcollector.envs.registry import FOOD_COLLECTOR_ID
 from sb3_foodcollector.envs.simulator import scene
 from sb3_foodcollector.loading import load_model
+from sb3_foodcollector.spaces import ListedActions
 
 VIEW_SHAPE = (len(scene.CHANNELS), scene.GRID, scene.GRID)
 
@@ -62,11 +63,19 @@ class GreedyPlayer(Player):
 
 
 class ModelPlayer(Player):
-    def __init__(self, source: BaseAlgorithm | str | Path, deterministic: bool) -> None:
+    """
+    :param behind_wrapper: The env has the wrapper that the model was trained with, so the two have the same spaces.
+    """
+
+    def __init__(self, source: BaseAlgorithm | str | Path, deterministic: bool, behind_wrapper: bool = False) -> None:
         self.model = source if isinstance(source, BaseAlgorithm) else load_model(source)
         self.name = type(source).__name__ if isinstance(source, BaseAlgorithm) else str(source)
         self.deterministic = deterministic
-        _check_shapes(self.name, self.model.observation_space.shape, self.model.action_space.shape)
+        space = self.model.action_space
+        self._listed = space if isinstance(space, ListedActions) and not behind_wrapper else None
+        if not behind_wrapper:
+            actions = space if self._listed is None else self._listed.source
+            _check_shapes(self.name, self.model.observation_space.shape, actions.shape)
         self.turn_mode = (getattr(self.model, "env_settings", None) or {}).get("turn_mode", "sign")
         file = None if isinstance(source, BaseAlgorithm) else find_model_file(source)
         self._normalizer = find_normalizer(self.model, file)
@@ -75,7 +84,7 @@ class ModelPlayer(Player):
     def act(self, views: np.ndarray, episode_start: np.ndarray) -> np.ndarray:
         observations = views if self._normalizer is None else self._normalizer.normalize_obs(views)
         actions, self._state = self.model.predict(observations, self._state, episode_start, self.deterministic)
-        return actions
+        return actions if self._listed is None else self._listed.to_source(actions)
 
 
 class OnnxPlayer(Player):
@@ -126,5 +135,6 @@ def _check_shapes(name: str, observation_shape: tuple[int, ...] | None, action_s
     if observation_shape != VIEW_SHAPE or action_shape not in ((3,), (4,)):
         raise ValueError(
             f"'{name}' takes observations of shape {observation_shape} and gives actions of shape {action_shape}, "
-            f"but Food Collector's are {VIEW_SHAPE} and (4,) or (3,). Use a model trained on {FOOD_COLLECTOR_ID}."
+            f"but Food Collector's are {VIEW_SHAPE} and (4,) or (3,). Use a model trained on {FOOD_COLLECTOR_ID}. "
+            "One that has held-back levels is evaluated from its zoo run's folder."
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
@@ -66,6 +66,7 @@ def evaluate(
     seed: int = 42,
     against: Sequence[PlayerSource] = (),
     deterministic: bool = True,
+    wrapper: Callable[[VecEnv], VecEnv] | None = None,
     **settings: Any,
 ) -> Evaluation:
     """Play ``episodes`` of the whole scene, by default 4 arenas of 3 agents, each from fresh pellets.
@@ -75,6 +76,7 @@ def evaluate(
 
     :param model: A model, the path of a model or an ONNX file, ``"random"`` or ``"greedy"``.
     :param against: Players that take the other seats of each arena.
+    :param wrapper: What the model's env was wrapped in, if it changed the observations. An action set needs none.
     :param settings: Env options to change. ``file_name`` or ``editor`` selects a Unity player.
     """
     check_count("episodes", episodes, 1, MAX_EPISODES)
@@ -82,7 +84,7 @@ def evaluate(
     on_unity = settings.get("file_name") is not None or bool(settings.get("editor"))
     if on_unity and against:
         raise ValueError("A Unity player doesn't say which agents share an arena. Play opponents on the simulator.")
-    seating = Seating(model, against, deterministic, seed, settings)
+    seating = Seating(model, against, deterministic, seed, settings, behind_wrapper=wrapper is not None)
     options, scenes = settings, 1
     if not on_unity:
         options = {"n_arenas": _ARENAS_IN_A_SCENE} | seating.env_options
@@ -92,7 +94,7 @@ def evaluate(
         options["n_arenas"] *= scenes
     with closing(with_behaviour_figures(make_food_collector(2, seed, **options))) as env, th.random.fork_rng():
         th.manual_seed(seed)
-        played = _play(env, seating, math.ceil(episodes / scenes))
+        played = _play(env if wrapper is None else wrapper(env), seating, math.ceil(episodes / scenes))
         env_settings = env.get_attr("env_settings", 0)[0]
     by_scene = {name: values.reshape(-1, values.shape[1] // scenes)[:episodes] for name, values in played.items()}
     player_of = seating.player_of(by_scene["return"].shape[1])
@@ -116,9 +118,7 @@ def _play(env: VecEnv, seating: Seating, rounds: int) -> dict[str, np.ndarray]:
     finished = np.zeros(env.num_envs, int)
     views, dones = env.reset(), np.ones(env.num_envs, bool)
     while finished.min() < rounds:
-        views, _, dones, infos = env.step(
-            seating.act(np.asarray(views), dones, math.prod(env.action_space.shape or ()))
-        )
+        views, _, dones, infos = env.step(seating.act(views, dones, math.prod(env.action_space.shape or ())))
         for agent in np.flatnonzero(dones & (finished < rounds)):
             for name, value in infos[agent]["episode"].items():
                 if name not in ("l", "t"):

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from sb3_foodcollector.envs.simulator.settings import Settings
-from sb3_foodcollector.evaluation.players import PlayerSource, make_player
+from sb3_foodcollector.evaluation.players import ModelPlayer, Player, PlayerSource, make_player
 
 
 class Seating:
     """``model`` takes every seat, or with opponents the first of each arena while they share the others in turn.
 
     :param options: Env options. :attr:`env_options` adds what the players need of the env.
+    :param behind_wrapper: The env is wrapped as the model's was, and so suits no other player.
     """
 
     def __init__(
@@ -24,9 +25,16 @@ class Seating:
         deterministic: bool,
         seed: int,
         options: dict[str, Any],
+        behind_wrapper: bool = False,
     ) -> None:
-        self.players = [
-            make_player(source, deterministic, seed + index) for index, source in enumerate([model, *against])
+        if behind_wrapper and against:
+            raise ValueError("A wrapper changes the env for every seat, so the model cannot play against others.")
+        self._behind_wrapper = behind_wrapper
+        self.players: list[Player] = [
+            ModelPlayer(source, deterministic, True)
+            if behind_wrapper
+            else make_player(source, deterministic, seed + index)
+            for index, source in enumerate([model, *against])
         ]
         per_arena = options.get("agents_per_arena", max(Settings.agents_per_arena, len(self.players)))
         if Settings(agents_per_arena=per_arena).agents_per_arena < len(self.players):
@@ -40,8 +48,10 @@ class Seating:
         """The index of each agent's player."""
         return np.resize(self._seats, n_agents)
 
-    def act(self, views: np.ndarray, episode_start: np.ndarray, action_size: int) -> np.ndarray:
+    def act(self, views: Any, episode_start: np.ndarray, action_size: int) -> np.ndarray:
         """Everyone's actions. A player that has no laser doesn't fire."""
+        if self._behind_wrapper:
+            return self.players[0].act(views, episode_start)
         actions = np.zeros((len(views), 4), np.float32)
         for index, player in enumerate(self.players):
             own = self.player_of(len(views)) == index if len(self.players) > 1 else slice(None)

@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from sb3_foodcollector.evaluation.generalisation import SIDES, LevelEvaluation
 from sb3_foodcollector.evaluation.protocol import Evaluation
 
 _LABELS = {
@@ -33,6 +34,21 @@ def print_evaluation(evaluation: Evaluation) -> None:
     console = Console(highlight=False, markup=False)
     episodes = len(evaluation.per_agent["return"])
     console.print(f"{episodes} episodes of {agents} agents on the {evaluation.source}, with 95% intervals")
+    console.print(table)
+
+
+def print_level_evaluation(evaluation: LevelEvaluation) -> None:
+    means, intervals = evaluation.means(), evaluation.intervals()
+    table = Table("per episode", box=None, pad_edge=False)
+    for side in SIDES:
+        table.add_column(f"{side.replace('_', ' ')} ({len(evaluation.seeds[side])} levels)", justify="right")
+    for name in evaluation.names:
+        keys = [f"{name}_{side}" for side in SIDES]
+        spreads = [f" +/- {intervals[key][1] - means[key]:.3f}" if key in intervals else "" for key in keys]
+        table.add_row(name, *(f"{means[key]:.3f}{spread}" for key, spread in zip(keys, spreads, strict=True)))
+    console = Console(highlight=False, markup=False)
+    actions = "deterministic" if evaluation.deterministic else "sampled"
+    console.print(f"{evaluation.episodes} episodes on each level, {actions} actions, with 95% intervals")
     console.print(table)
 
 

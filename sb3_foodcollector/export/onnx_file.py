@@ -16,6 +16,7 @@ import torch as th
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecNormalize
 
+from sb3_foodcollector.common.frame_stack import find_frame_stack
 from sb3_foodcollector.common.normalization import find_normalizer
 from sb3_foodcollector.common.saving import atomic_write, find_model_file
 from sb3_foodcollector.envs.unity.onnx_model import OnnxModel
@@ -49,7 +50,8 @@ def export_onnx(
         model_file = find_model_file(Path(model))
         model = load_model(model_file, device="cpu")
     normalizer = find_normalizer(model, model_file, vec_normalize)
-    graph = UnityGraph(actor_for(model.policy), sensor_inputs(model.observation_space, normalizer))
+    sensors = sensor_inputs(model.observation_space, normalizer, find_frame_stack(model, model_file))
+    graph = UnityGraph(actor_for(model.policy), sensors)
 
     was_training = model.policy.training
     try:

@@ -28,6 +28,7 @@ def largest_difference(
     layout, space = graph.layout, model.observation_space
     memory: Any = None
     state, differences = None, []
+    stacks = [sensor.stack.as_in_training(_AGENTS) for sensor in graph.sensors]
     for decision in range(_DECISIONS):
         starts = np.full(_AGENTS, decision == 0)
         if decision == _DECISIONS // 2 and memory is not None:
@@ -40,24 +41,40 @@ def largest_difference(
         )
         memory = outputs.get("recurrent_out")
 
-        observations: Any = readings[0]
-        if isinstance(space, spaces.Dict):
-            entries = {sensor.key: rows for sensor, rows in zip(graph.sensors, readings, strict=True)}
-            observations = {key: allowed.astype(np.int8) if key == ACTION_MASK_KEY else entries[key] for key in space}
+        entries: dict[Any, Any] = {sensor.key: rows for sensor, rows in zip(graph.sensors, readings, strict=True)}
         if normalizer is not None:
-            observations = normalizer.normalize_obs(observations)
-        masks: Any = {"action_masks": allowed} if isinstance(model, MaskablePPO) else {}
+            plain: Any = entries.get(None, entries)
+            entries = _by_key(normalizer.normalize_obs(plain))
+        entries = {
+            sensor.key: stack(entries[sensor.key], starts) for sensor, stack in zip(graph.sensors, stacks, strict=True)
+        }
+        own_allowed = (
+            allowed if graph.listed is None else graph.listed.allowed(allowed[:, : graph.listed.needs.shape[1]])
+        )
+        observations = entries.get(None)
+        if isinstance(space, spaces.Dict):
+            observations = {
+                key: own_allowed.astype(np.int8) if key == ACTION_MASK_KEY else entries[key] for key in space
+            }
+        masks: Any = {"action_masks": own_allowed} if isinstance(model, MaskablePPO) else {}
         actions, state = model.predict(observations, state, starts, deterministic=True, **masks)
+        if graph.listed is not None:
+            actions = graph.listed.to_source(actions)
         for name, expected in _as_outputs(actions.reshape(_AGENTS, -1), allowed, model, graph).items():
             differences.append(np.abs(outputs[f"deterministic_{name}_actions"] - expected).max())
     return float(np.max(differences))
 
 
+def _by_key(observations: Any) -> dict[Any, Any]:
+    return observations if isinstance(observations, dict) else {None: observations}
+
+
 def _as_outputs(actions: np.ndarray, allowed: np.ndarray, model: BaseAlgorithm, graph: UnityGraph) -> dict[str, Any]:
     layout = graph.layout
     continuous, choices = actions[:, : layout.continuous], actions[:, layout.continuous :].astype(int)
-    if isinstance(model.action_space, HybridBox):
-        continuous, choices = model.action_space.split(actions)
+    space = model.action_space if graph.listed is None else graph.listed.source
+    if isinstance(space, HybridBox):
+        continuous, choices = space.split(actions)
     outputs: dict[str, Any] = {"continuous": continuous} if layout.continuous else {}
     if layout.branches:
         outputs["discrete"] = [

@@ -47,6 +47,18 @@ def peak_return(curve: Curve) -> float | None:
     return max((value for _, value in _smoothed_points(curve)), default=None)
 
 
+def mean_return(curve: Curve) -> float | None:
+    """The curve's height, averaged over steps. Of two arms that end alike, the one that learns sooner has more."""
+    if not (points := _smoothed_points(curve)):
+        return None
+    steps, returns = zip(*points, strict=True)
+    return float(np.average(returns, weights=np.diff([0, *steps])))
+
+
+CURVE_FIGURES = {"peak_training_return": peak_return, "mean_training_return": mean_return}
+"""Every run has these."""
+
+
 def steps_to_reach(curve: Curve, target: float) -> float | None:
     return next((steps for steps, value in _smoothed_points(curve) if value >= target), None)
 

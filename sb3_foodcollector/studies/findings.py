@@ -9,9 +9,9 @@ import numpy as np
 
 from sb3_foodcollector.evaluation.statistics import mean_interval
 from sb3_foodcollector.studies.comparisons import Comparison, compare
-from sb3_foodcollector.studies.curves import peak_return, steps_to_reach
+from sb3_foodcollector.studies.curves import CURVE_FIGURES, steps_to_reach
 from sb3_foodcollector.studies.folder import StudyFolder
-from sb3_foodcollector.studies.plan import PEAK_FIGURE, Question
+from sb3_foodcollector.studies.plan import Question
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Findings:
                 if (result := folder.read_result(run_id)) is None:
                     self.missing.append((arm, run_id, folder.read_error(run_id)))
                 else:
-                    result["figures"][PEAK_FIGURE] = peak_return(result["curve"])
+                    result["figures"] |= {name: figure(result["curve"]) for name, figure in CURVE_FIGURES.items()}
                     self.results[arm][run_id] = result
         self.runs = [(arm, run_id, result) for arm, runs in self.results.items() for run_id, result in runs.items()]
         self.figures = list(dict.fromkeys(name for *_, result in self.runs for name in result["figures"]))

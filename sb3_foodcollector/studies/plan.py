@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any
 
 MAIN_FIGURE = "J_mean"
-PEAK_FIGURE = "peak_training_return"
 MAX_CONFIG_CHARACTERS = 100_000
 
 

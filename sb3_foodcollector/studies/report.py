@@ -13,10 +13,11 @@ from typing import Any
 from sb3_foodcollector.common.saving import atomic_write
 from sb3_foodcollector.studies.charts import MAX_ARMS_IN_A_CHART, draw_arms
 from sb3_foodcollector.studies.comparisons import FALSE_CLAIM_RATE, fewest_seeds
+from sb3_foodcollector.studies.curves import CURVE_FIGURES
 from sb3_foodcollector.studies.documents import Chart, Section, to_csv, to_html, to_markdown
 from sb3_foodcollector.studies.findings import Findings
 from sb3_foodcollector.studies.folder import StudyFolder
-from sb3_foodcollector.studies.plan import MAIN_FIGURE, PEAK_FIGURE, Question
+from sb3_foodcollector.studies.plan import MAIN_FIGURE, Question
 from sb3_foodcollector.studies.spreadsheets import spreadsheets
 
 _NOTHING = "n/a"
@@ -76,7 +77,7 @@ def _missing_runs(findings: Findings) -> list[Section]:
 
 
 def _is_score(figure: str) -> bool:
-    return figure.startswith("J_") or figure == PEAK_FIGURE
+    return figure.startswith("J_") or figure in CURVE_FIGURES
 
 
 def _scores(findings: Findings) -> Section:

@@ -7,8 +7,9 @@ from concurrent.futures import as_completed
 from typing import Any
 
 from sb3_foodcollector.studies.comparisons import fewest_seeds
+from sb3_foodcollector.studies.curves import CURVE_FIGURES
 from sb3_foodcollector.studies.folder import StudyFolder
-from sb3_foodcollector.studies.plan import MAIN_FIGURE, PEAK_FIGURE, Outcome, Study
+from sb3_foodcollector.studies.plan import MAIN_FIGURE, Outcome, Study
 from sb3_foodcollector.studies.processes import LOG_NAME, describe_error
 from sb3_foodcollector.studies.training import rehearse, software_versions
 from sb3_foodcollector.studies.workers import Workers
@@ -33,10 +34,10 @@ def check_study(study: Study, folder: StudyFolder, workers: Workers) -> list[str
 def _figures_of(arm: str, study: Study, results: dict[str, Any], workers: Workers) -> list[str]:
     run_ids = study.outline.arms[arm]
     if all(run_id in results for run_id in run_ids):
-        return [*results[run_ids[0]]["figures"], PEAK_FIGURE]
+        return [*results[run_ids[0]]["figures"], *CURVE_FIGURES]
     try:
         # On a worker, whose packages, Unity builds and memory are the ones that count.
-        return [*workers.executor.submit(rehearse, study.runs[run_ids[0]]).result(), PEAK_FIGURE]
+        return [*workers.executor.submit(rehearse, study.runs[run_ids[0]]).result(), *CURVE_FIGURES]
     except Exception as error:
         raise ValueError(f"Arm {arm!r}: {error if type(error) is ValueError else describe_error(error)}") from error
 

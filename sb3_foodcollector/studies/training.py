@@ -91,9 +91,9 @@ def train(run: Run, folder: Path, device: str, threads: int) -> dict[str, Any]:
     manager, model = _set_up(run, folder, device, tensorboard_log=str(folder / "tensorboard"))
     recorder = CurveRecorder(manager.n_timesteps)
     manager.callbacks.append(recorder)
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), time.process_time()
     manager.learn(model)
-    seconds = time.perf_counter() - start
+    seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
     recorder.record()
     model.tensorboard_log = None  # The folder is about to move.
     manager.save_trained_model(model)
@@ -106,6 +106,7 @@ def train(run: Run, folder: Path, device: str, threads: int) -> dict[str, Any]:
         "scored_on": scored_on,
         "steps": model.num_timesteps,
         "seconds": round(seconds, 3),
+        "cpu_seconds": round(cpu_seconds, 3),
         "model": Path(manager.save_path, f"{manager.env_name}.zip").relative_to(folder).as_posix(),
         "versions": versions,
         "machine": {

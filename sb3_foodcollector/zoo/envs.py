@@ -15,6 +15,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepR
 
 from sb3_foodcollector.envs.registry import FOOD_COLLECTOR_ID, VEC_ENV_MAKERS
 from sb3_foodcollector.envs.wrappers import with_behaviour_figures
+from sb3_foodcollector.envs.wrappers.shaped_rewards import REPLAY_MARK
 
 
 class MonitorFile(VecEnvWrapper):
@@ -60,6 +61,7 @@ class FollowFirstAgent(VecEnvWrapper):
 
 def make_replay_env(make_env: Any, n_envs: int = 1, **options: Any) -> VecEnv:
     env = make_vec_env(make_env, n_envs, **options)
+    setattr(env, REPLAY_MARK, True)
     return FollowFirstAgent(env) if n_envs == 1 < env.num_envs else env
 
 

@@ -67,7 +67,7 @@ def test_food_collector_behind_a_wrapper_is_scored_behind_it(bench, trained):
     result, _ = only_result(bench)
     figures = result["figures"]
     assert figures["J_mean"] == pytest.approx(figures["food"] - figures["poison"])
-    assert figures["episode_length"] == 40
+    assert figures["J_min"] < figures["J_mean"] < figures["J_max"]
     assert "wrappers" in result["scored_on"]
 
 

@@ -78,7 +78,15 @@ class Players:
             self._unused_seed = None
             for session in self.sessions:
                 session.begin_reset()
-            self._finish()
+            _finish(self.sessions)
+
+    def reset_some(self, parameters: Mapping[int, Mapping[str, float]]) -> None:
+        """Reset the players with these indices, each with environment parameters of its own."""
+        with self._closing_on(UnityError):
+            for index, own in parameters.items():
+                self._players[index].set_parameters(own)
+                self.sessions[index].begin_reset()
+            _finish([self.sessions[index] for index in parameters])
 
     def step(self, actions: Sequence[Action]) -> None:
         with self._closing_on(UnityError):
@@ -87,19 +95,19 @@ class Players:
                 end = start + len(session.roster.seats)
                 session.begin_step(actions[start:end])
                 start = end
-            self._finish()
+            _finish(self.sessions)
         requests = sum(session.requests for session in self.sessions)
         self.statistics.add("repeated_actions", max(1 - len(actions) / requests, 0))
-
-    def _finish(self) -> None:
-        """Every player has been answered before any is waited for, so they all work at the same time."""
-        busy = self.sessions
-        while busy:
-            busy = [session for session in busy if not session.advance()]
 
     def close(self) -> None:
         for player in self._players:
             player.close()
+
+
+def _finish(busy: list[Session]) -> None:
+    """Every player has been answered before any is waited for, so they all work at the same time."""
+    while busy:
+        busy = [session for session in busy if not session.advance()]
 
 
 class UnityGroup(AgentGroup):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 from sb3_foodcollector.envs.adapter import AgentVecEnv
@@ -54,8 +56,11 @@ class UnityVecEnv(AgentVecEnv):
         session = players.sessions[0]
         if food_collector is None:
             food_collector = bool(rules) or food.is_food_collector(session.name, session.behavior)
+        self._serve(players, partial(food.FoodCollectorGroup, settings=settings) if food_collector else UnityGroup)
+
+    def _serve(self, players: Players, make_group: Callable[[Players], UnityGroup]) -> None:
         try:
-            super().__init__(food.FoodCollectorGroup(players, settings) if food_collector else UnityGroup(players))
+            super().__init__(make_group(players))
         except BaseException:
             players.close()
             raise

@@ -1,4 +1,4 @@
-"""Wrappers for our VecEnvs."""
+"""Behaviour figures for a Food Collector player."""
 
 from __future__ import annotations
 
