@@ -10,9 +10,11 @@ if TYPE_CHECKING:
     from sb3_foodcollector.envs.food_collector import FoodCollectorVecEnv
     from sb3_foodcollector.envs.unity import UnityVecEnv as UnityVecEnv
     from sb3_foodcollector.loading import load_model
+    from sb3_foodcollector.ppo_dash import PPODash
     from sb3_foodcollector.ppo_transformer import PPOTransformer
+    from sb3_foodcollector.sac_hybrid import HybridSAC
 
-__all__ = ["FoodCollectorVecEnv", "PPOTransformer", "load_model", "register"]
+__all__ = ["FoodCollectorVecEnv", "HybridSAC", "PPODash", "PPOTransformer", "load_model", "register"]
 __version__ = version("sb3_foodcollector")
 
 # These are imported on first use, because torch takes seconds to load and UnityVecEnv needs an extra.
@@ -20,6 +22,8 @@ _MODULES = {
     "FoodCollectorVecEnv": "envs.food_collector",
     "UnityVecEnv": "envs.unity",
     "PPOTransformer": "ppo_transformer",
+    "HybridSAC": "sac_hybrid",
+    "PPODash": "ppo_dash",
     "load_model": "loading",
 }
 

@@ -9,9 +9,13 @@ from typing import Any
 from stable_baselines3.common.base_class import BaseAlgorithm
 
 from sb3_foodcollector.common.saving import find_model_file, read_model_data
+from sb3_foodcollector.ppo_dash import PPODash
 from sb3_foodcollector.ppo_transformer import PPOTransformer
+from sb3_foodcollector.sac_hybrid import HybridSAC
 
-ALGORITHMS: dict[str, type[BaseAlgorithm]] = {algorithm.algorithm_name: algorithm for algorithm in (PPOTransformer,)}
+ALGORITHMS: dict[str, type[BaseAlgorithm]] = {
+    algorithm.algorithm_name: algorithm for algorithm in (PPOTransformer, HybridSAC, PPODash)
+}
 """Ours, by the names that the zoo knows them by."""
 
 # A stock file doesn't name its algorithm. It is the first whose marks are all among the file's attributes and the

@@ -12,13 +12,13 @@ from sb3_foodcollector.envs.registry import VEC_ENV_MAKERS
 from sb3_foodcollector.loading import ALGORITHMS
 from sb3_foodcollector.zoo.envs import make_replay_env, make_vec_env
 from sb3_foodcollector.zoo.manager import Manager
-from sb3_foodcollector.zoo.tuning import SAMPLERS, to_hyperparameters
+from sb3_foodcollector.zoo.search_spaces import CONVERTERS, SAMPLERS
 
 
 def install() -> None:
     utils.ALGOS.update(ALGORITHMS)
     hyperparams_opt.HYPERPARAMS_SAMPLER.update(SAMPLERS)
-    hyperparams_opt.HYPERPARAMS_CONVERTER.update(dict.fromkeys(SAMPLERS, to_hyperparameters))
+    hyperparams_opt.HYPERPARAMS_CONVERTER.update(CONVERTERS)
     exp_manager.make_vec_env = make_vec_env  # type: ignore[assignment]
     utils.make_vec_env = make_replay_env  # type: ignore[assignment]
     ExperimentManager.__new__ = staticmethod(_new_manager)  # type: ignore[assignment]

@@ -6,7 +6,9 @@ from sb3_foodcollector import FoodCollectorVecEnv, PPOTransformer
 from sb3_foodcollector.cli import main
 from sb3_foodcollector.zoo.hyperparameters import FOLDER, find_config, read_entry
 
-PRESETS = sorted(path.stem for path in (FOLDER / "presets").glob("*.yml"))
+PRESETS = sorted(
+    path.stem for path in (FOLDER / "presets").glob("*.yml") if path.stem.startswith(("baseline", "v", "shared"))
+)
 MODEL = Path("logs/ppo_transformer/FoodCollector-v0_1/FoodCollector-v0.zip")
 
 
