@@ -14,10 +14,10 @@ from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector
 
 from sb3_foodcollector.common.packed_grids import PackedGrids
-from sb3_foodcollector.networks.resnet import NORMS, Conv, CoordConvResNet
+from sb3_foodcollector.networks.resnet import NORMS, Conv, CoordConvResNet, coordinate_planes
 from sb3_foodcollector.networks.transformer import SpatialTransformer
 from sb3_foodcollector.spaces import OneHotGrid
-from sb3_foodcollector.validation import check_choice, check_count, check_names, option_names
+from sb3_foodcollector.validation import check_choice, check_count, check_flag, check_names, check_number, option_names
 
 _FIRST_LAYER_GAIN = 2.5
 
@@ -63,6 +63,9 @@ class ResNetExtractor(GridAwareExtractor):
     :param pooling: ``"max"`` over the cells that are not all zero, which needs strides of 1; ``"flatten"`` and a
         linear layer; or ``"attention"``, a transformer over the map's cells.
     :param attention_kwargs: Options of that :class:`~sb3_foodcollector.networks.transformer.SpatialTransformer`.
+    :param centred_attention: Start that attention on the middle of the map, for a sensor that is centred on its agent.
+    :param input_gain: Multiply the first convolution's initial weights for the frame by this. On a frame that is nearly
+        empty, the coordinate planes otherwise drown what it shows.
     """
 
     def __init__(
@@ -76,8 +79,12 @@ class ResNetExtractor(GridAwareExtractor):
         radial: bool = True,
         pooling: str | None = None,
         attention_kwargs: dict[str, Any] | None = None,
+        centred_attention: bool = False,
+        input_gain: float = 1.0,
     ) -> None:
         check_count("features_dim", features_dim, 1)
+        check_flag("centred_attention", centred_attention)
+        check_number("input_gain", input_gain, 1e-3, 1e3)
         super().__init__(observation_space, features_dim)
         shape = observation_space.shape
         if shape is None or len(shape) != 3:
@@ -105,8 +112,15 @@ class ResNetExtractor(GridAwareExtractor):
                 if isinstance(layer, nn.Conv2d):
                     nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
         self._has_table = by_cell and kernel_size == 1 and norm is None
+        first_weights = next(self.resnet.parameters()).data
+        first_weights[:, : shape[0]] *= input_gain
         if self._has_table:  # A steep first layer tells nearby cells apart from the start.
-            next(self.resnet.parameters()).data.mul_(_FIRST_LAYER_GAIN)
+            first_weights *= _FIRST_LAYER_GAIN
+        if centred_attention:
+            if not isinstance(self.head, SpatialTransformer):
+                raise ValueError("centred_attention needs pooling='attention'. Drop one of the two.")
+            distances = coordinate_planes(*self.resnet.output_shape[1:], radial=True)[0, 2].flatten()
+            self.head.start_attending_to((1 - 2 * distances).clamp(min=-0.3))
         self._cached: tuple[Tensor, Tensor] | None = None
 
     def _make_head(self, attention_kwargs: dict[str, Any]) -> nn.Module:
@@ -132,11 +146,11 @@ class ResNetExtractor(GridAwareExtractor):
     def forward_packed(self, grids: PackedGrids) -> Tensor:
         if not self._has_table:
             return self(grids.dense().to(th.float32, memory_format=th.channels_last))
-        if th.is_grad_enabled():
+        if th.is_grad_enabled() or not grids.bits.is_cpu:  # A GPU makes the table sooner than it reports a comparison.
             return grids.max_rows(self._table(grids.grid_shape[0]))
         # Comparing the weights is cheap, and no way of changing them can leave a stale table.
         weights = parameters_to_vector(self.parameters())
-        if self._cached is None or self._cached[0].device != weights.device or not th.equal(self._cached[0], weights):
+        if self._cached is None or not th.equal(self._cached[0], weights):
             self._cached = weights, self._table(grids.grid_shape[0])
         return grids.max_rows(self._cached[1])
 

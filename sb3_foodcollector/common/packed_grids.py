@@ -46,26 +46,25 @@ class PackedGrids:
     @cached_property
     def _ones(self) -> tuple[Tensor, Tensor]:
         """The flat index of every 1, grid after grid, and where each grid's indices start and end."""
-        if not self.bits.is_cpu:
-            return self._ones_on_any_device()
         indices, offsets = _list_ones(self.bits.numpy().view(np.uint64))
         return th.from_numpy(indices), th.from_numpy(offsets)
 
-    def _ones_on_any_device(self) -> tuple[Tensor, Tensor]:
-        values = self.dense().flatten(1)
-        return values.nonzero()[:, 1], F.pad(values.sum(dim=1).cumsum(0), (1, 0))
-
     def sum_rows(self, table: Tensor) -> Tensor:
         """For each grid, the sum of the rows of ``table`` at which it has a 1."""
+        if not table.is_cpu:  # Listing the ones would make Python wait for the GPU, which costs more than the product.
+            return self.dense().flatten(1).to(table.dtype) @ table
         indices, offsets = self._ones
         return F.embedding_bag(indices, table, offsets, mode="sum", include_last_offset=True)
 
     def max_rows(self, table: Tensor) -> Tensor:
         """For each grid, the maximum of 0 and the rows of ``table`` at which it has a 1."""
-        indices, offsets = self._ones
-        if table.is_cpu:
-            return _MaxRows.apply(table, indices, offsets)
-        return F.embedding_bag(indices, table, offsets, mode="max", include_last_offset=True).relu()
+        return _MaxRows.apply(table, *self._ones) if table.is_cpu else self._max_rows_over_all_cells(table)
+
+    def _max_rows_over_all_cells(self, table: Tensor) -> Tensor:
+        """An empty cell gets a row of zeros, so that no shape depends on the data."""
+        numbers = th.arange(1, len(table) + 1, dtype=th.int32, device=table.device).reshape(self.grid_shape)
+        rows = (self.dense() * numbers).amax(dim=1).flatten(1).long()
+        return F.embedding_bag(rows, F.pad(table, (0, 0, 1, 0)), mode="max").relu()
 
 
 class _MaxRows(th.autograd.Function):

@@ -6,6 +6,9 @@ import math
 
 import torch as th
 from torch import Tensor, nn
+from torch.nn import functional as F
+
+_FEWEST_TOKENS_TO_FUSE = 48  # Below this, torch's fused attention is the slower on a CPU.
 
 
 def sinusoidal_positions(length: int, width: int) -> Tensor:
@@ -34,6 +37,10 @@ class SelfAttention(nn.Module):
         values = self.value(tokens)
         if int(tokens.shape[1]) == 1 and self.dropout.p == 0:  # The only weight is 1, whatever the query and the key.
             return self.output(values)
+        if n_queries == int(tokens.shape[1]) >= _FEWEST_TOKENS_TO_FUSE and not th.jit.is_tracing():  # Unity lacks it.
+            parts = (self._split_heads(part) for part in (self.query(tokens), self.key(tokens), values))
+            mixed = F.scaled_dot_product_attention(*parts, None, self.dropout.p * self.training, self.causal)
+            return self.output(mixed.transpose(1, 2).flatten(2))
         weights = self.dropout(self.weights(tokens, n_queries))
         if n_queries == 1:
             return self.output((weights[:, :, 0].transpose(1, 2) @ self.heads * values).sum(dim=1, keepdim=True))
@@ -170,6 +177,22 @@ class SpatialTransformer(nn.Module):
         self.positions = nn.Parameter(th.randn(n_tokens, width) / 2) if positions else None
         self.class_token = nn.Parameter(th.zeros(width)) if pooling == "class" else None
         self.layers = nn.ModuleList(TransformerLayer(width, n_heads, 2 * width, 0.0, True) for _ in range(n_layers))
+
+    @th.no_grad()
+    def start_attending_to(self, interest: Tensor) -> None:
+        """Initialise every query to prefer cells by ``interest``, which is at most 1. Without positions, none can.
+
+        Attention that starts evenly spread averages the few cells that matter with many empty ones, and learns slowly.
+        """
+        if self.positions is not None:
+            self.positions *= 0.3
+        for attention in (module for module in self.modules() if isinstance(module, SelfAttention)):
+            attention.query.bias.normal_(0, 2)  # The same strong query from every token.
+            attention.query.weight *= 0.1
+            attention.output.weight *= 3
+            if self.positions is not None:
+                best_match = attention.key.weight.T @ attention.query.bias
+                self.positions += 1.5 * interest[:, None] * best_match / best_match.std()
 
     def forward(self, cells: Tensor) -> Tensor:
         cells = self.projection(cells)

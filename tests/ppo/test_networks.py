@@ -63,11 +63,34 @@ def assert_same_outputs_and_gradients(fast, plain, inputs):
         lambda: LinearExtractor(GRID),
     ],
 )
-def test_packed_grids_give_the_dense_features_and_gradients(views, make):
-    extractor = make()
-    fast, plain = extractor.forward_packed(PackedGrids.pack(views, CPU)), extractor(th.tensor(views).float())
+@pytest.mark.parametrize("device", ["cpu", *["cuda"] * th.cuda.is_available()])
+def test_packed_grids_give_the_dense_features_and_gradients(views, make, device, monkeypatch):
+    monkeypatch.setattr(th.backends.cudnn, "allow_tf32", False)
+    extractor = make().to(device)
+    fast = extractor.forward_packed(PackedGrids.pack(views, th.device(device)))
+    plain = extractor(th.tensor(views, device=device).float())
     assert plain.any()
     assert_same_outputs_and_gradients(fast, plain, list(extractor.parameters()))
+
+
+@th.no_grad()
+@pytest.mark.parametrize(("centred", "least", "most"), [(False, 0.05, 0.3), (True, 0.6, 1)])
+def test_centred_attention_starts_on_the_middle_of_the_map(views, centred, least, most):
+    extractor = ResNetExtractor(GRID, 32, [16], [4], norm="batch", pooling="attention", centred_attention=centred)
+    attention, calls = extractor.head.layers[-1].attention, []
+    attention.register_forward_pre_hook(lambda _, arguments: calls.append(arguments))
+    extractor(th.tensor(views).float())
+    on_cells = attention.weights(*calls[0]).mean(dim=(0, 1, 2))[:100].reshape(10, 10)
+    assert least < on_cells[3:7, 3:7].sum() < most
+
+
+def test_input_gain_scales_the_frame_and_not_the_coordinates(views):
+    extractors = []
+    for gain in (1, 20):
+        th.manual_seed(0)
+        extractors.append(ResNetExtractor(GRID, 8, [4], pooling="flatten", input_gain=gain))
+    plain, steep = (extractor.resnet[0].main[0] for extractor in extractors)
+    th.testing.assert_close(steep(th.tensor(views).float()), plain(20 * th.tensor(views).float()), atol=1e-4, rtol=0)
 
 
 @th.no_grad()
@@ -84,7 +107,8 @@ def test_packing_loses_nothing_at_any_grid_size(shape, seed):
     grids = (owners == np.arange(shape[0])[:, None, None]).astype(np.uint8)
     packed = PackedGrids.pack(grids, CPU)
     assert np.array_equal(packed.dense(), grids)
-    assert [part.tolist() for part in packed._ones_on_any_device()] == [part.tolist() for part in packed._ones]
+    table = th.randn(grids[0].size, 3)
+    assert th.equal(packed._max_rows_over_all_cells(table), packed.max_rows(table))
     assert np.array_equal(packed.sum_rows(th.eye(grids[0].size)), grids.reshape(3, -1))
 
 
@@ -107,7 +131,7 @@ def test_coordconv_equals_a_convolution_over_appended_coordinates(kernel_size, s
 
 
 @pytest.mark.parametrize("norm_first", [False, True])
-@pytest.mark.parametrize(("length", "n_queries"), [(5, 5), (5, 1), (1, 1)])
+@pytest.mark.parametrize(("length", "n_queries"), [(5, 5), (5, 1), (1, 1), (50, 50)])
 def test_the_transformer_layer_equals_torchs(norm_first, length, n_queries):
     ours, reference = (
         TransformerLayer(12, 3, 20, 0.0, norm_first),
