@@ -30,6 +30,11 @@ FIRST_CHECK_SECONDS = {"ppo_transformer": 3, "ppo": 40}
 
 
 class Stopwatch(BaseCallback):
+    """Stops training once a score on a few episodes reaches the target, and one on more confirms it."""
+
+    target, episodes, confirming_episodes = TARGET, 4, 20
+    clock = time.perf_counter
+
     def __init__(self, first_check: float, limit: float, growth: float) -> None:
         super().__init__()
         self.next_check, self.limit, self.growth = first_check, limit, growth
@@ -37,18 +42,18 @@ class Stopwatch(BaseCallback):
         self.curve: list[tuple[float, int, float]] = []
 
     def _on_training_start(self) -> None:
-        self.resumed = time.perf_counter()
+        self.resumed = self.clock()
 
     def _on_rollout_start(self) -> None:
-        self.seconds += time.perf_counter() - self.resumed
+        self.seconds += self.clock() - self.resumed
         if self.seconds >= min(self.next_check, self.limit):
             self.next_check = self.seconds * self.growth
-            score = evaluate(self.model, episodes=4, seed=1000 + len(self.curve)).figures()["J_mean"]
-            if score >= TARGET:
-                score = evaluate(self.model).figures()["J_mean"]
-            self.reached = score >= TARGET
+            score = evaluate(self.model, self.episodes, seed=1000 + len(self.curve)).figures()["J_mean"]
+            if score >= self.target:
+                score = evaluate(self.model, self.confirming_episodes).figures()["J_mean"]
+            self.reached = score >= self.target
             self.curve.append((round(self.seconds, 1), self.model.num_timesteps, round(score, 1)))
-        self.resumed = time.perf_counter()
+        self.resumed = self.clock()
 
     def _on_step(self) -> bool:
         return not self.reached and self.seconds < self.limit

@@ -4,13 +4,14 @@ FoodCollector-v0:
   n_envs: 63
   buffer_size: 300000
   learning_starts: 4000
-  train_freq: 2
+  train_freq: 3
   batch_size: 256
   n_steps: 3
-  gamma: 0.95
-  tau: 0.05
+  gamma: 0.96
+  tau: 0.2  # A run has only 5,000 updates, so the targets have to follow quickly.
   ent_coef: auto_0.01
-  discrete_ent_coef: auto_0.01
+  target_entropy: -1.5
+  discrete_ent_coef: auto_0.03
   learning_rate: 0.002
   min_learning_rate: 0.0001
   warmup_steps: 20

@@ -15,6 +15,7 @@ from toy_envs import NoiseEnv, PickAndAim
 
 from sb3_foodcollector import FoodCollectorVecEnv, HybridSAC, load_model
 from sb3_foodcollector.common.extractors import LinearExtractor
+from sb3_foodcollector.common.frames import unpacked
 from sb3_foodcollector.export import export_onnx
 from sb3_foodcollector.networks.transformer import ChunkTransformer
 from sb3_foodcollector.spaces import ACTION_MASK_KEY, ActionLayout, HybridBox
@@ -22,7 +23,7 @@ from sb3_foodcollector.spaces import ACTION_MASK_KEY, ActionLayout, HybridBox
 TINY = {"learning_starts": 16, "batch_size": 8, "buffer_size": 100, "seed": 0}
 VECTOR, IMAGE = spaces.Box(-1, 1, (3,)), spaces.Box(0, 255, (36, 36, 3), np.uint8)
 CRITICS = ["one_step", "transformer"]
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not th.cuda.is_available(), reason="needs CUDA"))]
+DEVICES = ["cpu", *["cuda"] * th.cuda.is_available()]
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
@@ -123,7 +124,7 @@ def test_a_task_that_needs_the_discrete_action_is_solved(critic):
     env = make_vec_env(PickAndAim, 8, seed=0)
     model = HybridSAC("MlpPolicy", env, 3e-3, batch_size=64, gamma=0.5, policy_kwargs=network, seed=0, device="cpu")
     assert evaluate_policy(model, env, 40)[0] < 0.5 * PickAndAim.best_return
-    assert evaluate_policy(model.learn(6400), env, 40)[0] > 0.9 * PickAndAim.best_return
+    assert evaluate_policy(model.learn(3200), env, 40)[0] > 0.9 * PickAndAim.best_return
 
 
 @pytest.mark.parametrize(("continuous", "discrete", "signs"), [(1.38, 0.0, [1, -1]), (-20, 1.09, [-1, 1])])
@@ -174,20 +175,21 @@ def test_food_collector_trains_exports_and_goes_on_from_its_files(tmp_path, devi
     assert (resumed._n_updates, resumed.replay_buffer.size()) == (model._n_updates + 2, 36)
 
 
-@pytest.mark.parametrize("device", DEVICES[1:])
-def test_values_and_gradients_on_a_gpu_are_those_on_a_cpu(device):
+@pytest.mark.parametrize("device", DEVICES)
+def test_values_and_gradients_from_packed_frames_are_the_plain_modules_on_a_cpu(device):
     results = []
-    for where in ("cpu", device):
+    for where, form in (("cpu", unpacked), (device, lambda frames: frames)):
         network = {"critic": "transformer", "previous_actions": 2}
         model = HybridSAC("CnnPolicy", FoodCollectorVecEnv(1, seed=0), policy_kwargs=network, device=where, **TINY)
         if not results:
             buffer = model.learn(15).replay_buffer
         buffer.device = model.device
         chunks = buffer.chunks(np.arange(12), 3, 0.9)
-        values = model.critic(model.policy.encode(model.critic.features_extractor, chunks.starts), chunks.actions)
+        starts = chunks.starts._replace(frames=form(chunks.starts.frames))
+        values = model.critic(model.policy.encode(model.critic.features_extractor, starts), chunks.actions)
         values.square().mean().backward()
         results.append([values, *(each.grad for each in model.critic.parameters())])
-    th.testing.assert_close(*results, atol=2e-3, rtol=2e-3, check_device=False)
+    th.testing.assert_close(*results, atol=2e-4, rtol=2e-2, check_device=False)
 
 
 def test_predict_remembers_what_training_does():
