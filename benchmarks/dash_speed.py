@@ -32,7 +32,7 @@ SIZES = {
 
 def measure(n_envs: int, width: int, options: dict[str, int], turns: int) -> dict[str, object]:
     shared = options | {"seed": 0, "device": "cpu", "learning_rate": 3e-4}
-    gru = {"gru_size": width, "net_arch": [64]}
+    gru = {"gru_size": width, "share_features_extractor": True, "net_arch": [64]}
     lstm = {"lstm_hidden_size": width, "shared_lstm": True, "enable_critic_lstm": False, "net_arch": [64]}
     models = {
         "ours": PPODash(

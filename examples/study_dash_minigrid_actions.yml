@@ -9,47 +9,25 @@ evaluation: {episodes: 5}
 
 # MiniGrid's actions: 0 left, 1 right, 2 forward, 3 pick up, 4 drop, 5 toggle, 6 done. The set of four only turns left.
 arms:
-  dash 7:
+  all 7:
     hyperparams:
       vec_env_wrapper:
         - sb3_foodcollector.envs.wrappers.ReducedFrameStack
         - sb3_foodcollector.envs.wrappers.ShapedRewards: {bonuses: {puzzle: 1, game_over: -1}}
-  dash 5:
-  dash 4:
+  set of 5:  # PPO Dash as it comes.
+  set of 4:
     hyperparams:
       vec_env_wrapper:
         - sb3_foodcollector.envs.wrappers.ActionSet: {actions: [0, 2, 3, 5]}
         - sb3_foodcollector.envs.wrappers.ReducedFrameStack
         - sb3_foodcollector.envs.wrappers.ShapedRewards: {bonuses: {puzzle: 1, game_over: -1}}
-  baseline 7:
-    preset: dash-minigrid-baseline
-  baseline 5:
-    preset: dash-minigrid-baseline
-    hyperparams:
-      vec_env_wrapper:
-        - sb3_foodcollector.envs.wrappers.ActionSet: {actions: [0, 1, 2, 3, 5]}
-        - stable_baselines3.common.vec_env.VecFrameStack: {n_stack: 4}
-  baseline 4:
-    preset: dash-minigrid-baseline
-    hyperparams:
-      vec_env_wrapper:
-        - sb3_foodcollector.envs.wrappers.ActionSet: {actions: [0, 2, 3, 5]}
-        - stable_baselines3.common.vec_env.VecFrameStack: {n_stack: 4}
 
 questions:
-  Does a reduced set help PPO Dash?:
-    reference: dash 7
-    arms: [dash 5, dash 4]
+  Does a reduced set help?:
+    reference: all 7
+    arms: [set of 5, set of 4]
     figures: [J_mean, mean_training_return]
-  Does the smallest set cost PPO Dash anything?:
-    reference: dash 5
-    arms: [dash 4]
-    figures: [J_mean, mean_training_return]
-  Does a reduced set help the baseline?:
-    reference: baseline 7
-    arms: [baseline 5, baseline 4]
-    figures: [J_mean, mean_training_return]
-  Does the smallest set cost the baseline anything?:
-    reference: baseline 5
-    arms: [baseline 4]
+  Does the smallest set give that up?:
+    reference: set of 5
+    arms: [set of 4]
     figures: [J_mean, mean_training_return]

@@ -91,6 +91,7 @@ CartPoleNoVel-v1:
   n_epochs: 4
   learning_rate: lin_2e-3
   policy_kwargs:
+    share_features_extractor: true
     optimizer_class: muon
 
 # Any Unity scene. The player's own number of agents takes the place of n_envs.
@@ -104,6 +105,7 @@ UnityScene-v0:
   ent_coef: 0.005
   learning_rate: 0.001
   policy_kwargs:
+    share_features_extractor: false
     net_arch: [64]
     features_extractor_kwargs:
       features_dim: 128

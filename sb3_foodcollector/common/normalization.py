@@ -44,7 +44,9 @@ def _saw_changed_observations(model: BaseAlgorithm) -> bool:
     seen, original = model._last_obs, model._last_original_obs
     if seen is None or original is None:
         return False
-    pairs = [(seen[key], original[key]) for key in seen] if isinstance(seen, dict) else [(seen, original)]
+    pairs: list[tuple[Any, Any]] = (
+        [(seen[key], original[key]) for key in seen] if isinstance(seen, dict) else [(seen, original)]
+    )
     if isinstance(model, OnPolicyAlgorithm):  # It keeps only the first original, so only the types can be compared.
         return any(rows.dtype.kind == "f" for rows, _ in pairs)
     if isinstance(model, SelfDescribingModel):

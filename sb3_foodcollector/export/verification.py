@@ -51,7 +51,7 @@ def largest_difference(
         own_allowed = (
             allowed if graph.listed is None else graph.listed.allowed(allowed[:, : graph.listed.needs.shape[1]])
         )
-        observations = entries.get(None)
+        observations: Any = entries.get(None)
         if isinstance(space, spaces.Dict):
             observations = {
                 key: own_allowed.astype(np.int8) if key == ACTION_MASK_KEY else entries[key] for key in space

@@ -15,7 +15,9 @@ from sb3_foodcollector.ppo_dash.normalization import PixelNormalizer
 from sb3_foodcollector.spaces import ACTION_MASK_KEY
 from sb3_foodcollector.validation import check_count, check_fits_memory, check_flag
 
+PAPER_WIDTH = 512
 PAPER_CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (32, 3, 1))
+_SMALL_CONVOLUTIONS = ((32, 3, 2), (32, 3, 1))
 MAX_WIDTH = 4096
 MAX_CONVOLUTIONS = 16
 _BYTES_PER_WEIGHT = 16  # With its gradient and the optimiser's two moments.
@@ -27,20 +29,22 @@ class DashExtractor(BaseFeaturesExtractor):
     Where there is no picture, the entries go through the linear layer.
 
     :param features_dim: Outputs of the linear layer.
-    :param convolutions: The channels, kernel size and stride of each.
+    :param convolutions: The channels, kernel size and stride of each. By default the paper's; for a picture under 36
+        pixels two of 3x3, and for one under 7 none.
     :param normalize: Take a per-pixel mean from each picture, and divide by one standard deviation.
     """
 
     def __init__(
         self,
         observation_space: spaces.Space,
-        features_dim: int = 512,
-        convolutions: Sequence[Sequence[int]] = PAPER_CONVOLUTIONS,
+        features_dim: int = PAPER_WIDTH,
+        convolutions: Sequence[Sequence[int]] | None = None,
         normalize: bool = True,
     ) -> None:
         check_count("features_dim", features_dim, 1, MAX_WIDTH)
         check_flag("normalize", normalize)
-        _check_convolutions(convolutions)
+        if convolutions is not None:
+            _check_convolutions(convolutions)
         entries = _entries(
             observation_space.spaces if isinstance(observation_space, spaces.Dict) else observation_space
         )
@@ -93,8 +97,13 @@ def _check_convolutions(convolutions: Any) -> None:
             check_count(f"A convolution's {name}", value, 1, MAX_WIDTH)
 
 
-def _picture_layers(shape: Sequence[int], convolutions: Sequence[Sequence[int]], features_dim: int) -> list[nn.Module]:
+def _picture_layers(
+    shape: Sequence[int], convolutions: Sequence[Sequence[int]] | None, features_dim: int
+) -> list[nn.Module]:
     channels, height, width = shape
+    if convolutions is None:
+        side = min(height, width)
+        convolutions = PAPER_CONVOLUTIONS if side >= 36 else _SMALL_CONVOLUTIONS if side >= 7 else ()
     layers: list[nn.Module] = []
     for outputs, kernel, stride in convolutions:
         if kernel > min(height, width):

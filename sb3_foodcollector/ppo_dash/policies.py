@@ -10,7 +10,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from sb3_foodcollector.common.acting import ExtractorChoice
 from sb3_foodcollector.common.memory import ActionMemory, GRUMemory, Memory
 from sb3_foodcollector.common.policies import MemoryPolicy
-from sb3_foodcollector.ppo_dash.extractor import MAX_WIDTH, DashExtractor
+from sb3_foodcollector.ppo_dash.extractor import MAX_WIDTH, PAPER_WIDTH, DashExtractor
 from sb3_foodcollector.spaces import OneHotGrid
 from sb3_foodcollector.validation import check_count, check_flag, check_names, option_names
 
@@ -18,8 +18,8 @@ from sb3_foodcollector.validation import check_count, check_flag, check_names, o
 class DashPolicy(MemoryPolicy):
     """An encoder and a GRU that the actor and the critic share, then their heads.
 
-    The encoder is a :class:`~sb3_foodcollector.ppo_dash.extractor.DashExtractor`, or for a one-hot grid the sparse
-    ResNet, unless ``features_extractor_class`` names another.
+    The encoder is a :class:`~sb3_foodcollector.ppo_dash.extractor.DashExtractor`, or for a one-hot grid a sparse
+    one, unless ``features_extractor_class`` names another.
 
     :param recurrent: Whether there is a GRU.
     :param gru_size: Its width. By default the encoder's ``features_dim``.
@@ -27,7 +27,9 @@ class DashPolicy(MemoryPolicy):
     :param kwargs: As for :class:`~sb3_foodcollector.common.policies.MemoryPolicy`.
     """
 
-    default_width: ClassVar[int] = 512
+    extractor_defaults: ClassVar[dict[str, Any]] = {}
+    shares_by_default: ClassVar[bool] = True
+    grid_extractor: ClassVar[str] = "resnet"
     default_net_arch: ClassVar[tuple[int, ...]] = ()
 
     def __init__(
@@ -40,7 +42,7 @@ class DashPolicy(MemoryPolicy):
         previous_action: bool = True,
         features_extractor_class: ExtractorChoice | None = None,
         features_extractor_kwargs: dict[str, Any] | None = None,
-        share_features_extractor: bool = True,
+        share_features_extractor: bool | None = None,
         net_arch: list[int] | dict[str, list[int]] | None = None,
         **kwargs: Any,
     ) -> None:
@@ -50,9 +52,13 @@ class DashPolicy(MemoryPolicy):
             check_count("gru_size", gru_size, 1, MAX_WIDTH)
         self.recurrent, self.gru_size, self.previous_action = recurrent, gru_size, previous_action
         if features_extractor_class is None:
-            features_extractor_class = "resnet" if isinstance(observation_space, OneHotGrid) else DashExtractor
+            features_extractor_class = (
+                self.grid_extractor if isinstance(observation_space, OneHotGrid) else DashExtractor
+            )
         if features_extractor_class is DashExtractor:
-            features_extractor_kwargs = {"features_dim": self.default_width} | (features_extractor_kwargs or {})
+            features_extractor_kwargs = (
+                {"features_dim": PAPER_WIDTH} | self.extractor_defaults | (features_extractor_kwargs or {})
+            )
             check_names(features_extractor_kwargs, option_names(DashExtractor) - {"observation_space"}, "DashExtractor")
         super().__init__(
             observation_space,
@@ -60,7 +66,9 @@ class DashPolicy(MemoryPolicy):
             lr_schedule,
             features_extractor_class=features_extractor_class,
             features_extractor_kwargs=features_extractor_kwargs,
-            share_features_extractor=share_features_extractor,
+            share_features_extractor=self.shares_by_default
+            if share_features_extractor is None
+            else share_features_extractor,
             net_arch=list(self.default_net_arch) if net_arch is None else net_arch,
             **kwargs,
         )
@@ -78,9 +86,15 @@ class DashPolicy(MemoryPolicy):
 
 
 class MlpPolicy(DashPolicy):
-    """For vectors: 64 wide, with a hidden layer in each head."""
+    """No convolutions: 64 wide, with a hidden layer in each head.
 
-    default_width = 64
+    Its critic has an encoder and a GRU of its own unless ``share_features_extractor=True``. They cost little here, and
+    in shared ones the loss of large returns drowns the policy's.
+    """
+
+    extractor_defaults: ClassVar[dict[str, Any]] = {"features_dim": 64, "convolutions": ()}
+    grid_extractor = "linear"
+    shares_by_default = False
     default_net_arch = (64,)
 
 

@@ -120,7 +120,7 @@ class Cue(gym.Env):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(("recurrent", "low", "high"), [(True, 1, 1), (False, 0.3, 0.7)])
 def test_only_the_gru_remembers_a_cue(device, recurrent, low, high):
-    network = {"recurrent": recurrent, "previous_action": False}
+    network = {"recurrent": recurrent, "previous_action": False, "share_features_extractor": True}
     model = PPODash("MlpPolicy", make_vec_env(Cue, 32), 3e-3, 8, 128, 4, seed=0, device=device, policy_kwargs=network)
     assert low <= evaluate_policy(model.learn(4000), make_vec_env(Cue, 25, seed=100), 100)[0] <= high
 
@@ -143,6 +143,16 @@ def test_the_default_network_is_the_papers():
     assert sorted(each.shape for each in policy.parameters() if each.numel()) == sorted(
         each.shape for layer in papers for each in layer.parameters()
     )
+
+
+@pytest.mark.parametrize(
+    ("policy", "side", "n_layers"),
+    [("CnnPolicy", 36, 3), ("CnnPolicy", 35, 2), ("CnnPolicy", 6, 0), ("MlpPolicy", 36, 0)],
+)
+def test_the_default_convolutions_suit_the_picture(policy, side, n_layers):
+    env = noise(spaces.Box(0, 255, (side, side, 3), np.uint8), n_envs=1)
+    model = PPODash(policy, env, **TINY, policy_kwargs={"features_extractor_kwargs": {"features_dim": 8}}).learn(8)
+    assert sum(isinstance(layer, nn.Conv2d) for layer in model.policy.modules()) == n_layers
 
 
 def test_updates_drop_to_one_epoch_and_stay_there_after_loading(tmp_path):
@@ -228,7 +238,10 @@ def test_a_model_of_format_1_acts_as_it_did_and_trains_on():
         ({"policy_kwargs": {"gru_size": 10**6}}, "gru_size must be"),
         ({"policy_kwargs": {"features_extractor_kwargs": {"normalise": False}}}, "Did you mean 'normalize'"),
         ({"policy_kwargs": {"features_extractor_kwargs": {"convolutions": [4, 3, 2]}}}, "channels, kernel, stride"),
-        ({}, "too small for the convolutions"),
+        (
+            {"policy_kwargs": {"features_extractor_kwargs": {"convolutions": [[4, 9, 1]]}}},
+            "too small for the convolutions",
+        ),
     ],
 )
 def test_a_bad_option_is_named(options, message):

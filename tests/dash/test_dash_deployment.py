@@ -80,7 +80,7 @@ def test_the_file_of_an_action_set_obeys_the_scenes_masks(tmp_path):
             "MultiInputPolicy",
             env,
             **TINY,
-            policy_kwargs={"recurrent": False, "features_extractor_kwargs": {"features_dim": 8}},
+            policy_kwargs=SMALL | {"recurrent": False},
         ),
         tmp_path / "model.onnx",
     )

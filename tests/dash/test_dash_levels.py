@@ -187,4 +187,4 @@ def test_the_three_studies_agree_on_the_arms_that_they_share(game):
     assert len({tuple(runs) for runs in elements.values()}) == len(incremental) == 8
     assert elements["baseline"] == incremental["baseline"]
     assert elements["reduced frame stack"] == incremental["+ reduced frame stack"]
-    assert incremental["+ shaping"] == actions["dash 5" if game == "minigrid" else "set 8"]
+    assert incremental["+ shaping"] == actions["set of 5" if game == "minigrid" else "set 8"]

@@ -103,7 +103,8 @@ class ObstacleTowerVecEnv(UnityVecEnv):
         own_names = [field.name for field in fields(TowerSettings)]
         check_names(options, [*own_names, *(field.name for field in fields(Options)), "seed"], type(self).__name__)
         settings = TowerSettings(**{name: options.pop(name) for name in own_names if name in options})
-        launch = Options(file_name, **{"census": 0} | options)
+        options.setdefault("census", 0)  # Its one agent is there from the start.
+        launch = Options(file_name, **options)
         parameters = settings.parameters()
         if taken := sorted(parameters.keys() & launch.environment_parameters.keys()):
             raise ValueError(f"{taken[0]} is set by the env's own options: {', '.join(own_names)}. Use those.")
@@ -130,6 +131,7 @@ class TowerGroup(UnityGroup):
     """A player would start its next episode on the same tower, so each is reset with a new seed when its agent ends."""
 
     render_modes = ("rgb_array",)
+    _vectors: np.ndarray
 
     def __init__(self, players: Players, settings: TowerSettings, seed: int | None) -> None:
         super().__init__(players)
@@ -175,10 +177,10 @@ class TowerGroup(UnityGroup):
         truncated = np.array([seat.ending is not None and seat.ending.max_step_reached for seat in seats])
         pictures, vectors = self.behavior.read_sensors([seat.ending or seat.request for seat in seats])
         step = GroupStep(self._observations(pictures, vectors), rewards, ended & ~truncated, truncated)
-        step.infos = _infos(rewards, before, vectors)
+        step.infos = _infos(rewards, ended, before, vectors)
         self._vectors = vectors
         if ended.any():
-            # The last report of an episode may already show the floor on which the next begins.
+            # In case a player has reset its floor by the time of an episode's last report.
             step.statistics = {"floor": np.maximum(before[:, FLOOR], vectors[:, FLOOR])}
             self._begin_episodes(np.flatnonzero(ended).tolist())
             step.final_observations, step.observations = step.observations, self._observations(*self._read_requests())
@@ -210,10 +212,10 @@ class TowerGroup(UnityGroup):
         return {"obs_0": frames, "obs_1": np.column_stack([key_flags, time_shares])}
 
 
-def _infos(rewards: np.ndarray, before: np.ndarray, after: np.ndarray) -> dict[str, np.ndarray]:
+def _infos(rewards: np.ndarray, ended: np.ndarray, before: np.ndarray, after: np.ndarray) -> dict[str, np.ndarray]:
     """The player names no events, so they are read from the reward's whole part and its tenths, and from the clock."""
     exits, puzzles = np.divmod(np.rint(rewards.clip(min=0) / PUZZLE_REWARD), round(1 / PUZZLE_REWARD))
-    stayed = (exits == 0) & (after[:, FLOOR] == before[:, FLOOR])
+    stayed = ~ended & (exits == 0) & (after[:, FLOOR] == before[:, FLOOR])
     return {
         "keys": after[:, KEY_FLAGS].argmax(axis=1),
         "time_left": after[:, TIME],

@@ -25,7 +25,7 @@ _ALL = list(itertools.product(*map(range, TOWER_BRANCHES)))
 _BACK, _JUMP_FORWARD = (2, 0, 0, 0), (1, 0, 1, 0)
 _SIX = [(0, 0, 0, 0), (1, 0, 0, 0), _BACK, (0, 1, 0, 0), (0, 2, 0, 0), _JUMP_FORWARD]
 _ON_THE_GROUND = [action for action in _ALL if not action[2]]
-PAPER_SETS = {
+PAPER_SETS: dict[int, Sequence[tuple[int, ...]]] = {
     6: _SIX,
     8: [*_SIX, (1, 1, 0, 0), (1, 2, 0, 0)],
     20: [*(action for action in _ON_THE_GROUND if action[0] != 2), _BACK, _JUMP_FORWARD],

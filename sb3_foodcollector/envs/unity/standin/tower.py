@@ -25,6 +25,7 @@ class Tower(Scene):
     """
 
     BEHAVIOR = "ObstacleTowerAgent-v4.1?team=0"
+    cells: np.ndarray
 
     def __init__(self, seed: int) -> None:
         super().__init__(seed)
