@@ -13,6 +13,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from torch import Tensor
 from torch.nn import functional as F
 
+from sb3_foodcollector.bit_grids import BitGrids
+
 _compiled = numba.njit(cache=True, nogil=True)
 
 
@@ -28,8 +30,10 @@ class PackedGrids:
     grid_shape: tuple[int, ...]
 
     @classmethod
-    def pack(cls, grids: np.ndarray, device: th.device) -> PackedGrids | None:
+    def pack(cls, grids: np.ndarray | BitGrids, device: th.device) -> PackedGrids | None:
         """None if ``grids`` are not one-hot after all, as when a wrapper has changed them."""
+        if isinstance(grids, BitGrids):
+            return cls(th.from_numpy(grids.bits).to(device), grids.grid_shape)
         if grids.dtype != np.uint8:
             return None
         by_channel = np.ascontiguousarray(grids).reshape(len(grids), grids.shape[1], -1)

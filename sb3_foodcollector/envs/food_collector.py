@@ -32,6 +32,7 @@ class FoodCollectorVecEnv(AgentVecEnv):
     :param agents_per_arena: Agents that compete in each.
     :param seed: The same seed and actions give the same run.
     :param render_mode: ``"rgb_array"`` or ``"human"``.
+    :param sparse_views: Hand out :class:`~sb3_foodcollector.bit_grids.BitGrids`, an eighth of the size, for arrays.
     :param options: The other fields of :class:`~sb3_foodcollector.envs.simulator.settings.Settings`.
     """
 
@@ -43,10 +44,11 @@ class FoodCollectorVecEnv(AgentVecEnv):
         agents_per_arena: int = 3,
         seed: int | None = None,
         render_mode: str | None = "rgb_array",
+        sparse_views: bool = False,
         **options: Any,
     ) -> None:
         settings = Settings.from_options({"agents_per_arena": agents_per_arena, **options})
-        super().__init__(Simulator(n_arenas, settings, seed), render_mode)
+        super().__init__(Simulator(n_arenas, settings, seed, sparse_views), render_mode)
 
 
 class FoodCollectorEnv(gym.Env):

@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from traces import NAMES, load_trace, simulator_at
 
+from sb3_foodcollector.envs.simulator.planner import Planner
 from sb3_foodcollector.envs.simulator.settings import Settings
 from sb3_foodcollector.envs.simulator.simulator import Simulator
+from sb3_foodcollector.evaluation.players import GreedyPlayer
 
 IDLE, FORWARD, FIRE = (0, 0, 0, 0), (1, 0, 0, 0), (0, 0, 0, 1)
 
@@ -107,6 +109,41 @@ def test_a_pellet_stops_at_a_wall_unless_it_is_high_enough_to_fly_over():
         advance(simulator, IDLE)
     assert (low["x"], speed(low)) == pytest.approx((49.25, 0), abs=0.05)
     assert high["y"] < 0
+
+
+def test_pellets_that_only_roll_go_where_single_ticks_take_them():
+    ends, random = [], np.random.default_rng(0)
+    velocities = random.uniform(-7, 7, (2, 20, 50))
+    for action in (IDLE, FIRE):  # A laser makes every pellet take single ticks.
+        simulator = Simulator(20, Settings(agents_per_arena=1), 0)
+        simulator.reset()
+        simulator.pellets["vx"], simulator.pellets["vz"] = velocities
+        for _ in range(30):
+            simulator.agents["y"], simulator.agents["vy"] = 50, 0  # Out of their way.
+            simulator.advance(np.tile(action, (20, 1)))
+        ends.append(np.array([simulator.pellets[name] for name in ("x", "y", "z", "vx", "vz", "spin_x", "spin_y")]))
+    assert 0 < np.abs(ends[0] - ends[1]).max() < 1e-6
+
+
+def test_a_rolling_pellet_shields_only_while_it_is_in_the_lasers_way():
+    simulator = staged([(0, 0), (0, 20)], [(2.85, 10)])
+    simulator.pellets["vx"], simulator.pellets["spin_z"] = -4.5, 6
+    advance(simulator, FIRE, IDLE)
+    assert simulator.pellets["x"] < 2.5
+    assert simulator.agents["frozen_ticks"][0, 1] > 0
+
+
+def test_the_planner_beats_the_scripted_player_and_avoids_poison():
+    returns = {}
+    for name in ("planner", "greedy"):
+        simulator = Simulator(2, Settings(laser=False), 0)
+        simulator.reset()
+        planner, greedy = Planner(simulator, n_plans=8, seed=0), GreedyPlayer()
+        for _ in range(300):
+            simulator.advance(planner.act() if name == "planner" else greedy.act(simulator.observe(), None))
+        returns[name] = simulator.agents["food"].mean(), simulator.agents["poison"].mean()
+    assert returns["planner"][0] > 1.3 * returns["greedy"][0] > 20
+    assert returns["planner"][1] < 0.05 * returns["planner"][0]
 
 
 def test_the_laser_freezes_for_four_seconds():

@@ -11,9 +11,13 @@ from sb3_foodcollector.envs.simulator.scene import (
     AGENT_MASS,
     FLOOR,
     FRICTION,
+    GRAVITY,
+    PELLET_ANGULAR_DRAG,
     PELLET_MASS,
+    PELLET_MAX_SPIN,
     PELLET_RADIUS,
     TICK,
+    TICKS_PER_DECISION,
     WALL_BACK,
     WALL_FACE,
     WALL_TOP,
@@ -31,6 +35,11 @@ _SEPARATION_RATE = 0.8  # The share of an overlap that one tick removes.
 _SPIN_RESPONSE = 2.5  # For a solid sphere, mass * radius**2 / moment of inertia.
 _PELLET_SHARE = AGENT_MASS / (AGENT_MASS + PELLET_MASS)  # Of a change in closing speed, the part that is the pellet's.
 _WALL_MIDDLE = (WALL_FACE + WALL_BACK) / 2
+_TOUCHING_WALL = WALL_FACE - PELLET_RADIUS
+_CLEAR_OF_WALLS = _TOUCHING_WALL - CONTACT_GAP
+_SPIN_KEPT = 1 - PELLET_ANGULAR_DRAG * TICK
+_ROLL_KEPT = (_SPIN_RESPONSE + _SPIN_KEPT) / (_SPIN_RESPONSE + 1)  # The speed that a tick of pure rolling leaves.
+_ROLL_SECONDS = TICK * sum(_ROLL_KEPT**tick for tick in range(TICKS_PER_DECISION))
 
 
 @inlined
@@ -89,7 +98,7 @@ def _pellet_on_fixed_surface(pellet: Record, normal: Vector, overlap: float) -> 
     _twist(pellet, change, normal, 1.0)
 
 
-@compiled
+@inlined
 def _agent_on_fixed_surface(agent: Record, normal: Vector, overlap: float) -> None:
     if overlap > -CONTACT_GAP:
         _push(agent, _velocity_change((agent.vx, agent.vy, agent.vz), normal, overlap, 1.0), normal, overlap, 1.0)
@@ -121,12 +130,16 @@ def _pellet_on_wall(pellet: Record, offset: Vector, half_sizes: Vector) -> None:
 @inlined
 def pellet_on_arena(pellet: Record) -> None:
     """The floor ends at the walls' backs, so a pellet that gets over one falls."""
-    reach = WALL_FACE - PELLET_RADIUS - CONTACT_GAP
     half_height, half_thickness = WALL_TOP / 2, (WALL_BACK - WALL_FACE) / 2
-    if abs(pellet.x) > reach:
+    is_low = 0 < pellet.y < WALL_TOP  # It then meets a face, whose plain normal makes for half the arithmetic.
+    if is_low and _CLEAR_OF_WALLS < abs(pellet.x) < WALL_FACE and abs(pellet.z) < WALL_BACK:
+        _pellet_on_fixed_surface(pellet, (-math.copysign(1.0, pellet.x), 0.0, 0.0), abs(pellet.x) - _TOUCHING_WALL)
+    elif abs(pellet.x) > _CLEAR_OF_WALLS:
         offset = pellet.x - math.copysign(_WALL_MIDDLE, pellet.x), pellet.y - half_height, pellet.z
         _pellet_on_wall(pellet, offset, (half_thickness, half_height, WALL_BACK))
-    if abs(pellet.z) > reach:
+    if is_low and _CLEAR_OF_WALLS < abs(pellet.z) < WALL_FACE and abs(pellet.x) < WALL_BACK:
+        _pellet_on_fixed_surface(pellet, (0.0, 0.0, -math.copysign(1.0, pellet.z)), abs(pellet.z) - _TOUCHING_WALL)
+    elif abs(pellet.z) > _CLEAR_OF_WALLS:
         offset = pellet.x, pellet.y - half_height, pellet.z - math.copysign(_WALL_MIDDLE, pellet.z)
         _pellet_on_wall(pellet, offset, (WALL_BACK, half_height, half_thickness))
     overlap = FLOOR + PELLET_RADIUS - pellet.y
@@ -134,7 +147,29 @@ def pellet_on_arena(pellet: Record) -> None:
         _pellet_on_fixed_surface(pellet, (0.0, 1.0, 0.0), overlap)
 
 
-@compiled
+@inlined
+def roll_freely(pellet: Record) -> bool:
+    """If a lone pellet will roll on the open floor without sliding, play its whole decision in closed form."""
+    slip_x = pellet.vx + _SPIN_KEPT * PELLET_RADIUS * pellet.spin_z
+    slip_z = pellet.vz - _SPIN_KEPT * PELLET_RADIUS * pellet.spin_x
+    vx, vz = pellet.vx - slip_x / (1 + _SPIN_RESPONSE), pellet.vz - slip_z / (1 + _SPIN_RESPONSE)
+    x, z = pellet.x + vx * _ROLL_SECONDS, pellet.z + vz * _ROLL_SECONDS
+    fastest_spin = max(pellet.spin_x**2 + pellet.spin_z**2, (vx * vx + vz * vz) / PELLET_RADIUS**2) + pellet.spin_y**2
+    if not (
+        (abs(pellet.y - FLOOR - PELLET_RADIUS) + abs(pellet.vy) < 1e-9)
+        & (slip_x * slip_x + slip_z * slip_z < ((1 + _SPIN_RESPONSE) * FRICTION * GRAVITY * TICK) ** 2)
+        & (fastest_spin < PELLET_MAX_SPIN**2)
+        & (max(abs(x), abs(z), abs(pellet.x), abs(pellet.z)) < _CLEAR_OF_WALLS)
+    ):
+        return False
+    kept = _ROLL_KEPT ** (TICKS_PER_DECISION - 1)
+    pellet.x, pellet.z, pellet.vx, pellet.vz = x, z, kept * vx, kept * vz
+    pellet.spin_x, pellet.spin_z = pellet.vz / PELLET_RADIUS, -pellet.vx / PELLET_RADIUS
+    pellet.spin_y *= _SPIN_KEPT**TICKS_PER_DECISION
+    return True
+
+
+@inlined
 def agent_on_arena(agent: Record) -> None:
     reach = agent.half_size * (abs(agent.sin) + abs(agent.cos))
     _agent_on_fixed_surface(agent, (-math.copysign(1.0, agent.x), 0.0, 0.0), abs(agent.x) + reach - WALL_FACE)

@@ -13,16 +13,17 @@ from sb3_foodcollector.envs.simulator.contacts import (
     pellet_on_agent,
     pellet_on_arena,
     pellet_on_pellet,
+    roll_freely,
 )
-from sb3_foodcollector.envs.simulator.scene import PELLET_RADIUS, TICK, TICKS_PER_DECISION, compiled, inlined
+from sb3_foodcollector.envs.simulator.neighbours import BLOCK, find_close_pairs, measure_discs
+from sb3_foodcollector.envs.simulator.scene import PELLET_RADIUS, TICK, TICKS_PER_DECISION, compiled, inlined, lean
 
-_DECISION = TICK * TICKS_PER_DECISION
 _REST_SPEED_SQUARED = 0.01  # PhysX puts a body to sleep below this.
 _LOST_BELOW = -5.0
 _AGENT_AS_LASER_TARGET = 1.2  # The laser sees an agent as a sphere of this many half sizes.
 
 
-@compiled
+@lean
 def _uniform(streams: np.ndarray, arena: int) -> float:
     """The next number in [0, 1) of an arena's own SplitMix64 stream, so that no arena's run depends on another's."""
     streams[arena] += np.uint64(0x9E3779B97F4A7C15)
@@ -66,16 +67,16 @@ def place_agents(agents: np.ndarray, streams: np.ndarray) -> None:
 
 @inlined
 def _laser_travel(shooter: Record, target: Record, radius: float) -> float:
-    """How far the laser's sphere goes before it meets ``target``. Infinite for a miss, or an overlap at the start."""
+    """How far the laser's sphere goes before it meets ``target``. Out of range for a miss, or an overlap at first."""
     dx, dy, dz = target.x - shooter.x, target.y - shooter.y, target.z - shooter.z
     ahead = dx * shooter.sin + dz * shooter.cos
     slack = (scene.LASER_RADIUS + radius) ** 2 - (dx * dx + dy * dy + dz * dz - ahead * ahead)
     if slack < 0 or ahead <= 0 or ahead * ahead <= slack:
-        return math.inf
+        return 2 * scene.LASER_RANGE
     return ahead - math.sqrt(slack)
 
 
-@compiled
+@lean
 def _fire(shooter: Record, agents: np.ndarray, pellets: np.ndarray) -> None:
     nearest, target = scene.LASER_RANGE, -1
     for index in range(len(agents)):
@@ -151,33 +152,7 @@ def _count_behaviour(agent: Record) -> None:
     agent.longest_pinned_spell = max(agent.longest_pinned_spell, agent.pinned_spell)
 
 
-@compiled
-def _find_close_pairs(agents: np.ndarray, pellets: np.ndarray, discs: np.ndarray, pairs: np.ndarray) -> int:
-    """List the bodies that could meet within one decision, as indices into the pellets followed by the agents."""
-    xs, zs, radii = discs[0], discs[1], discs[2]
-    for index, pellet in enumerate(pellets):
-        travel = _DECISION * math.sqrt(pellet.vx**2 + pellet.vz**2)
-        xs[index], zs[index], radii[index] = pellet.x, pellet.z, PELLET_RADIUS + CONTACT_GAP + travel
-    for index, agent in enumerate(agents, len(pellets)):
-        fastest = math.sqrt(agent.vx**2 + agent.vz**2) + math.sqrt(2) * scene.PUSH_PER_TICK * TICKS_PER_DECISION
-        xs[index], zs[index], radii[index] = agent.x, agent.z, math.sqrt(2) * agent.half_size + _DECISION * fastest
-    count = 0
-    for first in range(len(xs)):
-        x, z, radius = xs[first], zs[first], radii[first]
-        close = np.int32(0)
-        for second in range(
-            len(xs)
-        ):  # Counting first lets this loop be vectorised. Most bodies are near only themselves.
-            dx, dz, reach = xs[second] - x, zs[second] - z, radii[second] + radius
-            close = np.int32(close + (dx * dx + dz * dz < reach * reach))
-        for second in range(first if close > 1 else 0):
-            dx, dz, reach = xs[second] - x, zs[second] - z, radii[second] + radius
-            pairs[count, 0], pairs[count, 1] = first, second
-            count += dx * dx + dz * dz < reach * reach
-    return count
-
-
-@inlined
+@lean
 def _collide(agents: np.ndarray, pellets: np.ndarray, first: int, second: int) -> None:
     n_pellets = len(pellets)
     if first < n_pellets:
@@ -193,6 +168,72 @@ def _collide(agents: np.ndarray, pellets: np.ndarray, first: int, second: int) -
             agent.food += not pellet.poison
 
 
+@lean
+def _list_busy_pellets(pellets: np.ndarray, is_involved: np.ndarray, busy: np.ndarray) -> int:
+    """List the pellets that need every tick of this decision. Those that only roll are moved to its end at once."""
+    count = 0
+    for index in range(len(pellets)):
+        busy[count] = index
+        count += is_involved[index] or (pellets[index].moving and not roll_freely(pellets[index]))
+    return count
+
+
+@lean
+def _play_arena(
+    agents: np.ndarray,
+    pellets: np.ndarray,
+    stream: np.ndarray,
+    actions: np.ndarray,
+    proportional_turn: bool,
+    rewards: np.ndarray,
+    scratch: tuple[np.ndarray, ...],
+) -> None:
+    discs, neighbours, pairs, is_involved, busy = scratch
+    for index, agent in enumerate(agents):
+        rewards[index] -= agent.food - agent.poison
+    measure_discs(agents, pellets, discs)
+    n_pairs = find_close_pairs(discs, neighbours, pairs)
+    anyone_fires = False
+    for index in range(len(agents)):
+        anyone_fires |= actions.shape[1] > 3 and actions[index, 3] > 0
+    for index in range(len(is_involved)):
+        is_involved[index] = anyone_fires  # Any pellet may be in a laser's way at some tick.
+    for pair in range(n_pairs):
+        is_involved[pairs[pair, 0]] = is_involved[pairs[pair, 1]] = True
+    n_busy = _list_busy_pellets(pellets, is_involved, busy)
+    for _ in range(TICKS_PER_DECISION):
+        for agent in agents:
+            agent.frozen_ticks = max(agent.frozen_ticks - 1, 0)
+        for index, agent in enumerate(agents):
+            turn = actions[index, 2] if proportional_turn else np.sign(actions[index, 2])
+            fire = actions.shape[1] > 3 and actions[index, 3] > 0
+            _drive(agent, actions[index, 0], actions[index, 1], turn, fire)
+            if agent.firing:
+                _fire(agent, agents, pellets)
+        for place in range(n_busy):
+            pellet = pellets[busy[place]]
+            if pellet.moving:
+                _accelerate(pellet)
+        for pair in range(n_pairs):
+            _collide(agents, pellets, pairs[pair, 0], pairs[pair, 1])
+        for agent in agents:
+            agent_on_arena(agent)
+            _move(agent)
+        for place in range(n_busy):
+            pellet = pellets[busy[place]]
+            if pellet.moving:
+                pellet_on_arena(pellet)
+                _move(pellet)
+                if pellet.eaten:
+                    pellet.eaten = False
+                    _spawn(pellet, scene.PELLET_RESPAWN_HEIGHT, stream, 0)
+    for pellet in pellets:
+        _stop_if_resting_or_lost(pellet)
+    for index, agent in enumerate(agents):
+        rewards[index] += agent.food - agent.poison
+        _count_behaviour(agent)
+
+
 @compiled
 def play_decision(
     all_agents: np.ndarray, all_pellets: np.ndarray, streams: np.ndarray, actions: np.ndarray, proportional_turn: bool
@@ -202,41 +243,20 @@ def play_decision(
     :param actions: Shape (arenas, agents, 3 or 4), with entries in [-1, 1].
     """
     n_bodies = all_agents.shape[1] + all_pellets.shape[1]
-    discs = np.empty((3, n_bodies), np.float32)
+    n_blocks = n_bodies // BLOCK + 1
+    discs, neighbours = np.zeros((3, n_blocks * BLOCK), np.float32), np.empty((n_blocks, n_bodies), np.uint32)
     pairs = np.empty((n_bodies * n_bodies // 2 + 1, 2), np.int16)
+    is_involved, busy = np.empty(n_bodies, np.bool_), np.empty(n_bodies, np.uint32)
     rewards = np.zeros(all_agents.shape, np.float32)
+    scratch = discs, neighbours, pairs, is_involved, busy
     for arena in range(len(all_agents)):
-        agents, pellets = all_agents[arena], all_pellets[arena]
-        for index, agent in enumerate(agents):
-            rewards[arena, index] -= agent.food - agent.poison
-        n_pairs = _find_close_pairs(agents, pellets, discs, pairs)
-        for _ in range(TICKS_PER_DECISION):
-            for agent in agents:
-                agent.frozen_ticks = max(agent.frozen_ticks - 1, 0)
-            for index, agent in enumerate(agents):
-                turn = actions[arena, index, 2] if proportional_turn else np.sign(actions[arena, index, 2])
-                fire = actions.shape[2] > 3 and actions[arena, index, 3] > 0
-                _drive(agent, actions[arena, index, 0], actions[arena, index, 1], turn, fire)
-                if agent.firing:
-                    _fire(agent, agents, pellets)
-            for pellet in pellets:
-                if pellet.moving:
-                    _accelerate(pellet)
-            for pair in range(n_pairs):
-                _collide(agents, pellets, pairs[pair, 0], pairs[pair, 1])
-            for agent in agents:
-                agent_on_arena(agent)
-                _move(agent)
-            for pellet in pellets:
-                if pellet.moving:
-                    pellet_on_arena(pellet)
-                    _move(pellet)
-                    if pellet.eaten:
-                        pellet.eaten = False
-                        _spawn(pellet, scene.PELLET_RESPAWN_HEIGHT, streams, arena)
-        for pellet in pellets:
-            _stop_if_resting_or_lost(pellet)
-        for index, agent in enumerate(agents):
-            rewards[arena, index] += agent.food - agent.poison
-            _count_behaviour(agent)
+        _play_arena(
+            all_agents[arena],
+            all_pellets[arena],
+            streams[arena:],
+            actions[arena],
+            proportional_turn,
+            rewards[arena],
+            scratch,
+        )
     return rewards

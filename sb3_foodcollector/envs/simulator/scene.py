@@ -8,8 +8,12 @@ import math
 import numba
 import numpy as np
 
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
-inlined = numba.njit(inline="always", error_model="numpy")
+# These let the compiler drop terms that are multiplied by 0. None of them changes how a number is rounded.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"nnan", "ninf", "nsz"}}
+compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)
+inlined = numba.njit(inline="always", **_OPTIONS)
+# For a function that makes no array. It then skips counting references to its arguments, which would cost as much.
+lean = numba.njit(cache=True, nogil=True, _nrt=False, forceinline=True, **_OPTIONS)
 
 TICK = 0.02
 TICKS_PER_DECISION = 5

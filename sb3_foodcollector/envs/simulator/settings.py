@@ -51,6 +51,8 @@ class Settings:
     @classmethod
     def from_options(cls, options: dict[str, Any]) -> Settings:
         check_names(
-            options, [field.name for field in fields(cls)] + ["n_arenas", "seed", "render_mode"], "FoodCollector"
+            options,
+            [field.name for field in fields(cls)] + ["n_arenas", "seed", "render_mode", "sparse_views"],
+            "FoodCollector",
         )
         return cls(**options)

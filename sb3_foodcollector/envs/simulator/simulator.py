@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any
 
+import numba
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import tile_images
 
+from sb3_foodcollector.bit_grids import BitGrids
 from sb3_foodcollector.envs.agent_group import AgentGroup, GroupStep
 from sb3_foodcollector.envs.behaviour import behaviour_figures
 from sb3_foodcollector.envs.simulator import rules, scene, sensor
 from sb3_foodcollector.envs.simulator.render import draw_arena
 from sb3_foodcollector.envs.simulator.settings import MAX_AGENTS, Settings
 from sb3_foodcollector.spaces import ActionLayout, HybridBox, OneHotGrid
-from sb3_foodcollector.validation import check_count
+from sb3_foodcollector.validation import check_count, check_flag
 
 _ARENAS_IN_A_PICTURE = 4
+_AGENTS_WORTH_A_THREAD = 500
 
 
 def food_collector_spaces(laser: bool, turn_mode: str = "sign") -> tuple[OneHotGrid, HybridBox]:
     """The observation and action spaces of one agent, whatever simulates it."""
     layout = ActionLayout(continuous=3, branches=(2,) if laser else (), sign_axes=(2,) if turn_mode == "sign" else ())
-    return OneHotGrid((len(scene.CHANNELS), scene.GRID, scene.GRID)), HybridBox(layout)
+    return OneHotGrid(sensor.VIEW_SHAPE), HybridBox(layout)
 
 
 class Simulator(AgentGroup):
@@ -30,7 +34,8 @@ class Simulator(AgentGroup):
 
     render_modes = ("rgb_array", "human")
 
-    def __init__(self, n_arenas: int, settings: Settings, seed: int | None = None) -> None:
+    def __init__(self, n_arenas: int, settings: Settings, seed: int | None = None, sparse_views: bool = False) -> None:
+        check_flag("sparse_views", sparse_views)
         check_count(
             f"n_arenas, with {settings.agents_per_arena} agents in each,",
             n_arenas,
@@ -38,7 +43,7 @@ class Simulator(AgentGroup):
             MAX_AGENTS // settings.agents_per_arena,
         )
         self.n_arenas = n_arenas
-        self.settings = settings
+        self.settings, self.sparse_views = settings, sparse_views
         self.n_agents = n_arenas * settings.agents_per_arena
         self.observation_space, self.action_space = food_collector_spaces(settings.laser, settings.turn_mode)
         self.agents = np.zeros((n_arenas, settings.agents_per_arena), scene.AGENT_RECORD)
@@ -72,14 +77,35 @@ class Simulator(AgentGroup):
         return self.observe()
 
     def observe(self) -> np.ndarray:
-        return sensor.observe(self.agents, self.pellets)
+        words = sensor.empty_views(self.agents)
+        sensor.observe(self.agents, self.pellets, words)
+        return self._as_views(words)
 
-    def advance(self, actions: np.ndarray) -> np.ndarray:
-        """Hold ``actions`` for one decision, and return each agent's reward."""
+    def _as_views(self, words: np.ndarray) -> Any:
+        views = BitGrids(words.view(np.uint8).reshape(self.n_agents, -1), sensor.VIEW_SHAPE)
+        return views if self.sparse_views else np.asarray(views)
+
+    def advance(self, actions: np.ndarray, words: np.ndarray | None = None) -> np.ndarray:
+        """Hold ``actions`` for one decision, and return each agent's reward. ``words`` get the views that follow."""
         actions = np.ascontiguousarray(actions.clip(-1, 1), np.float32).reshape(*self.agents.shape, -1)
         proportional_turn = self.settings.turn_mode == "proportional"
         self.decisions += 1
-        return rules.play_decision(self.agents, self.pellets, self._streams, actions, proportional_turn).ravel()
+
+        def play(arenas: slice) -> np.ndarray:
+            agents, pellets = self.agents[arenas], self.pellets[arenas]
+            rewards = rules.play_decision(agents, pellets, self._streams[arenas], actions[arenas], proportional_turn)
+            if words is not None:
+                sensor.observe(agents, pellets, words[arenas])
+            return rewards.ravel()
+
+        # No arena depends on another, so threads change no result.
+        n_threads = min(numba.config.NUMBA_NUM_THREADS, self.n_agents // _AGENTS_WORTH_A_THREAD)  # type: ignore[attr-defined]
+        if n_threads < 2:
+            return play(slice(None))
+        share = -(-self.n_arenas // n_threads)
+        with ThreadPoolExecutor(n_threads - 1) as pool:
+            others = pool.map(play, [slice(start, start + share) for start in range(share, self.n_arenas, share)])
+            return np.concatenate([play(slice(share)), *others])
 
     @property
     def episode_is_over(self) -> bool:
@@ -90,9 +116,10 @@ class Simulator(AgentGroup):
         return behaviour_figures(totals, self.decisions)
 
     def step(self, actions: np.ndarray) -> GroupStep:
-        rewards = self.advance(actions)
+        words = sensor.empty_views(self.agents)
+        rewards = self.advance(actions, words)
         step = GroupStep(
-            self.observe(), rewards, np.zeros(self.n_agents, bool), np.full(self.n_agents, self.episode_is_over)
+            self._as_views(words), rewards, np.zeros(self.n_agents, bool), np.full(self.n_agents, self.episode_is_over)
         )
         if self.episode_is_over:
             step.statistics = self.episode_totals()
