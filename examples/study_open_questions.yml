@@ -1,4 +1,4 @@
-# The questions that the Food Collector study left open, on compact presets and at equal steps. It takes many hours.
+# The questions that the Food Collector study left open, on compact presets and at equal steps. It takes three CPU hours.
 #
 #     sb3-foodcollector study examples/study_open_questions.yml
 #
@@ -7,6 +7,8 @@ title: The Food Collector study's open questions
 seeds: 5
 returns: [30, 60]
 preset: v6.2-compact
+hyperparams:
+  n_timesteps: 300000
 
 arms:
   v6.2:

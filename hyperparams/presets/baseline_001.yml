@@ -4,7 +4,7 @@ FoodCollector-v0:
   policy: MlpPolicy
   env_kwargs:
     laser: false
-  n_timesteps: 2000000  # ours
+  n_timesteps: 1000000  # ours
   n_envs: 12
   n_steps: 750
   batch_size: 512  # ours

@@ -4,35 +4,36 @@ FoodCollector-v0:
   policy: CnnPolicy
   env_kwargs:
     laser: true
-  n_timesteps: 1500000
-  n_envs: 60
-  n_steps: 32
-  batch_size: 240
+  n_timesteps: 1000000
+  n_envs: 120
+  n_steps: 16
+  batch_size: 480
   minibatch_by: agent
   n_epochs: 2
-  gamma: 0.96
-  gae_lambda: 0.8
+  gamma: 0.94
+  gae_lambda: 0.75
   clip_range: 0.2
   ent_coef: 0.002
-  vf_coef: 0.5
+  vf_coef: 2
   max_grad_norm: 0.5
   max_log_ratio: 10
   target_kl: null
-  learning_rate: 0.0015
-  min_learning_rate: 2.0e-5
-  warmup_steps: 100
-  decay_timesteps: 1500000
+  learning_rate: 0.002
+  min_learning_rate: 0.0002
+  warmup_steps: 20
   policy_kwargs:
     share_features_extractor: true
     features_extractor_class: resnet
     features_extractor_kwargs:
-      channels: [8, 16]
-      strides: [2, 2]
+      channels: [16, 16]
+      strides: [4, 2]
       kernel_size: 3
       norm: batch
-      radial: false
+      radial: true
+      input_gain: 20
       pooling: attention
       features_dim: 32
+      centred_attention: true
       attention_kwargs:
         n_layers: 2
         n_heads: 2
@@ -48,7 +49,7 @@ FoodCollector-v0:
     net_arch: [64]
     squash_output: true
     log_std_bounds: [-5, 2]
-    log_std_init: 0
+    log_std_init: 0.2
     dead_zone: 0.3
     first_choice_logit: 4
     optimizer_class: muon
