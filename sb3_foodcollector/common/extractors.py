@@ -136,6 +136,9 @@ class ResNetExtractor(GridAwareExtractor):
 
     def forward(self, frames: Tensor) -> Tensor:
         maps = self.resnet(frames)
+        if maps.requires_grad and maps.is_cpu and maps.is_contiguous(memory_format=th.channels_last):
+            # A gradient in the other layout would send the last block down torch's slowest paths.
+            maps.register_hook(lambda gradient: gradient.contiguous(memory_format=th.channels_last))
         if self.pooling == "flatten":
             return self.head(maps.flatten(1)).relu()
         if self.pooling == "attention":
@@ -145,7 +148,7 @@ class ResNetExtractor(GridAwareExtractor):
 
     def forward_packed(self, grids: PackedGrids) -> Tensor:
         if not self._has_table:
-            return self(grids.dense().to(th.float32, memory_format=th.channels_last))
+            return self(grids.for_convolution())
         if th.is_grad_enabled() or not grids.bits.is_cpu:  # A GPU makes the table sooner than it reports a comparison.
             return grids.max_rows(self._table(grids.grid_shape[0]))
         # Comparing the weights is cheap, and no way of changing them can leave a stale table.

@@ -47,6 +47,15 @@ class PackedGrids:
         values = (self.bits[..., None] >> shifts & 1).flatten(1)
         return values[:, : int(np.prod(self.grid_shape))].reshape(-1, *self.grid_shape)
 
+    def for_convolution(self) -> Tensor:
+        """As floats, laid out with the channels last."""
+        if not self.bits.is_cpu:
+            return self.dense().to(th.float32, memory_format=th.channels_last)
+        channels, height, width = self.grid_shape
+        grids = th.zeros(len(self.bits), height * width, channels)
+        _set_ones(grids.numpy(), *(part.numpy() for part in self._ones))
+        return grids.unflatten(1, (height, width)).permute(0, 3, 1, 2)
+
     @cached_property
     def _ones(self) -> tuple[Tensor, Tensor]:
         """The flat index of every 1, grid after grid, and where each grid's indices start and end."""
@@ -119,6 +128,14 @@ def _list_ones(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 word &= word - np.uint64(1)
         offsets[grid + 1] = count
     return indices, offsets
+
+
+@_compiled
+def _set_ones(grids: np.ndarray, indices: np.ndarray, offsets: np.ndarray) -> None:
+    for grid in range(len(grids)):
+        for index in indices[offsets[grid] : offsets[grid + 1]]:
+            channel, cell = divmod(index, grids.shape[1])
+            grids[grid, cell, channel] = 1
 
 
 @_compiled
