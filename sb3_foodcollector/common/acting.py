@@ -19,6 +19,7 @@ from sb3_foodcollector.common.actions import ActionCodec
 from sb3_foodcollector.common.extractors import EXTRACTORS, GridAwareExtractor
 from sb3_foodcollector.common.frames import Frames, count_frames, to_frames, unpacked
 from sb3_foodcollector.common.packed_grids import PackedGrids
+from sb3_foodcollector.common.sparse_convolution import convolve_packed
 from sb3_foodcollector.spaces import HybridBox
 from sb3_foodcollector.validation import check_choice, check_names
 
@@ -51,6 +52,12 @@ def extractor_options(
 def encode(extractor: nn.Module, frames: Frames, space: spaces.Space, normalize_images: bool) -> Tensor:
     if isinstance(frames, PackedGrids) and isinstance(extractor, GridAwareExtractor):
         return extractor.forward_packed(frames)
+    if isinstance(frames, PackedGrids) and type(extractor) is NatureCNN and frames.bits.is_cpu:
+        first, *others = extractor.cnn
+        maps = convolve_packed(first, frames)  # type: ignore[arg-type]
+        for layer in others:
+            maps = layer(maps)
+        return extractor.linear(maps)
     return extractor(preprocess_obs(unpacked(frames), space, normalize_images))
 
 
