@@ -1,6 +1,6 @@
 FoodCollector-v0:
   policy: CnnPolicy
-  n_timesteps: !!float 1e6
+  n_timesteps: 600000
   n_envs: 63
   buffer_size: 300000
   learning_starts: 4000
@@ -8,7 +8,7 @@ FoodCollector-v0:
   batch_size: 256
   n_steps: 3
   gamma: 0.96
-  tau: 0.2  # A run has only 5,000 updates, so the targets have to follow quickly.
+  tau: 0.2  # A run has only 3,000 updates, so the targets have to follow quickly.
   ent_coef: auto_0.01
   target_entropy: -1.5
   discrete_ent_coef: auto_0.03
