@@ -2,7 +2,7 @@
 title: Memory on CartPole without velocities
 algo: ppo_dash
 env: CartPoleNoVel-v1
-seeds: 3
+seeds: [10, 11, 12, 13, 14]
 
 arms:
   GRU:

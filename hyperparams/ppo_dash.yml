@@ -83,15 +83,18 @@ FoodCollector-v0:
 # The velocities are hidden, so the task needs memory.
 CartPoleNoVel-v1:
   policy: MlpPolicy
-  n_timesteps: 100000
+  n_timesteps: 150000
   normalize: true
   n_envs: 32
   n_steps: 32
-  batch_size: 256
+  sequence_length: 32
   n_epochs: 4
-  learning_rate: lin_2e-3
+  gamma: 0.995  # With a shorter horizon, some seeds never learn to stop the cart's slow drift.
+  gae_lambda: 0.97
+  ent_coef: 0
+  learning_rate: lin_1.5e-3
+  clip_range: lin_0.2
   policy_kwargs:
-    share_features_extractor: true
     optimizer_class: muon
 
 # Any Unity scene. The player's own number of agents takes the place of n_envs.

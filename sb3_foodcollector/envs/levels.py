@@ -47,7 +47,8 @@ def _read_seeds(kind: str, seeds: Any, largest: int) -> Sequence[int]:
         seeds = range(int(span[1]), int(span[2]) + 1)
     if not isinstance(seeds, range | list | tuple) or not seeds:
         raise ValueError(
-            f"The {kind} seeds must be a rising span such as 0-94 or a list such as [3, 7], not {seeds!r}."
+            f"The {kind} seeds must be a rising span such as 0-94 or a list such as [3, 7], not {seeds!r}. "
+            "On the zoo's command line a span needs inner quotes, as train_seeds:\"'0-94'\"."
         )
     for seed in (seeds[0], seeds[-1]) if isinstance(seeds, range) else seeds:
         check_count(f"A {kind} seed", seed, 0, largest)

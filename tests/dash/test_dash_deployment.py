@@ -10,7 +10,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 from toy_envs import NoiseEnv
 
-from sb3_foodcollector import FoodCollectorVecEnv, PPODash
+from sb3_foodcollector import FoodCollectorVecEnv, PPODash, load_model
 from sb3_foodcollector.cli import main
 from sb3_foodcollector.envs.wrappers import ActionSet, ReducedFrameStack
 from sb3_foodcollector.evaluation.protocol import evaluate
@@ -140,3 +140,22 @@ def test_a_food_collector_model_with_an_action_set_is_scored_recorded_and_export
         == evaluate(path.with_suffix(".onnx"), **short).figures()
         == behind_the_wrapper
     )
+
+
+def test_the_food_collector_preset_trains_and_is_scored(zoo):
+    zoo(
+        "train",
+        "--conf-file",
+        "dash-set-27",
+        "-n",
+        6,
+        "--eval-freq",
+        -1,
+        "-params",
+        "n_envs:3",
+        "n_steps:2",
+        "batch_size:6",
+    )
+    model = "logs/ppo_transformer/FoodCollector-v0_1/FoodCollector-v0.zip"
+    assert len(np.unique(load_model(model).action_space.table, axis=0)) == 27
+    assert main(["evaluate", model, "--episodes", "1", "--env-kwargs", "episode_length:5"]) == 0
