@@ -17,7 +17,7 @@ from sb3_foodcollector.studies.commands import add_report_arguments, add_study_a
 if TYPE_CHECKING:
     from sb3_foodcollector.common.run_folder import RunFolder
 
-_PLAYER_HELP = "a saved model, an ONNX file, 'random' or 'greedy'"
+_PLAYER_HELP = "a saved model, an ONNX file, 'random', 'greedy' or 'planner'"
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -11,8 +11,11 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 
 from sb3_foodcollector.common.normalization import find_normalizer
 from sb3_foodcollector.common.saving import find_model_file
+from sb3_foodcollector.envs.agent_group import AgentGroup
 from sb3_foodcollector.envs.registry import FOOD_COLLECTOR_ID
 from sb3_foodcollector.envs.simulator import scene
+from sb3_foodcollector.envs.simulator.planner import Planner
+from sb3_foodcollector.envs.simulator.simulator import Simulator
 from sb3_foodcollector.loading import load_model
 from sb3_foodcollector.spaces import ListedActions
 
@@ -25,6 +28,9 @@ class Player(ABC):
     name: str
     deterministic = True
     turn_mode = "sign"
+
+    def take_seats(self, group: AgentGroup, seats: np.ndarray) -> None:  # noqa: B027
+        """Called before play, with a flag for each of the group's agents that this player has."""
 
     @abstractmethod
     def act(self, views: np.ndarray, episode_start: np.ndarray) -> np.ndarray:
@@ -60,6 +66,23 @@ class GreedyPlayer(Player):
         blocked = cells[:, scene.WALL, self._in_the_way].any(axis=1)
         search = np.stack([np.where(blocked, 0.0, 1.0), np.zeros(len(views)), blocked], axis=1)
         return np.where(cells[:, scene.FOOD].any(axis=1, keepdims=True), chase, search)
+
+
+class PlannerPlayer(Player):
+    """Reads the simulator's state instead of the views, and searches ahead."""
+
+    name, deterministic = "planner", False
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+
+    def take_seats(self, group: AgentGroup, seats: np.ndarray) -> None:
+        if not isinstance(group, Simulator):
+            raise ValueError("The planner needs the whole state, which a Unity player doesn't give. Use the simulator.")
+        self._planner, self._seats = Planner(group, seed=self._seed), seats
+
+    def act(self, views: np.ndarray, episode_start: np.ndarray) -> np.ndarray:
+        return self._planner.act()[self._seats]
 
 
 class ModelPlayer(Player):
@@ -121,9 +144,11 @@ PlayerSource = BaseAlgorithm | str | Path
 
 
 def make_player(source: PlayerSource, deterministic: bool, seed: int) -> Player:
-    """``source`` is ``"random"``, ``"greedy"``, a model, or the path of a model or an ONNX file."""
+    """``source`` is ``"random"``, ``"greedy"``, ``"planner"``, a model, or the path of a model or an ONNX file."""
     if source == "random":
         return RandomPlayer(seed)
+    if source == "planner":
+        return PlannerPlayer(seed)
     if source == "greedy":
         return GreedyPlayer()
     if not isinstance(source, BaseAlgorithm) and Path(source).suffix.lower() == ".onnx":

@@ -74,7 +74,7 @@ def evaluate(
     The rules are the study's, whatever the model was trained under, so that scores can be compared. Only its turn mode
     is kept, since that is what its actions mean.
 
-    :param model: A model, the path of a model or an ONNX file, ``"random"`` or ``"greedy"``.
+    :param model: A model, the path of a model or an ONNX file, ``"random"``, ``"greedy"`` or ``"planner"``.
     :param against: Players that take the other seats of each arena.
     :param wrapper: What the model's env was wrapped in, if it changed the observations. An action set needs none.
     :param settings: Env options to change. ``file_name`` or ``editor`` selects a Unity player.
@@ -94,6 +94,7 @@ def evaluate(
         options["n_arenas"] *= scenes
     with closing(with_behaviour_figures(make_food_collector(2, seed, **options))) as env, th.random.fork_rng():
         th.manual_seed(seed)
+        seating.take_seats(env.unwrapped.group)  # type: ignore[attr-defined]
         played = _play(env if wrapper is None else wrapper(env), seating, math.ceil(episodes / scenes))
         env_settings = env.get_attr("env_settings", 0)[0]
     by_scene = {name: values.reshape(-1, values.shape[1] // scenes)[:episodes] for name, values in played.items()}

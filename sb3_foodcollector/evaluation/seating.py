@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sb3_foodcollector.envs.agent_group import AgentGroup
 from sb3_foodcollector.envs.simulator.settings import Settings
 from sb3_foodcollector.evaluation.players import ModelPlayer, Player, PlayerSource, make_player
 
@@ -47,6 +48,10 @@ class Seating:
     def player_of(self, n_agents: int) -> np.ndarray:
         """The index of each agent's player."""
         return np.resize(self._seats, n_agents)
+
+    def take_seats(self, group: AgentGroup) -> None:
+        for index, player in enumerate(self.players):
+            player.take_seats(group, self.player_of(group.n_agents) == index)
 
     def act(self, views: Any, episode_start: np.ndarray, action_size: int) -> np.ndarray:
         """Everyone's actions. A player that has no laser doesn't fire."""

@@ -98,6 +98,7 @@ def _encode_mp4(pictures: Iterator[Image.Image]) -> bytes:
 
 
 def _pictures(env: FoodCollectorVecEnv, seating: Seating, steps: int) -> Iterator[Image.Image]:
+    seating.take_seats(env.group)
     probe, font = _AttentionProbe(seating.players[0]), ImageFont.load_default(12)
     names = [Path(seating.players[index].name).stem[:14] for index in seating.player_of(env.num_envs)]
     views, dones = np.asarray(env.reset()), np.ones(env.num_envs, bool)

@@ -38,8 +38,9 @@ class SelfAttention(nn.Module):
         if int(tokens.shape[1]) == 1 and self.dropout.p == 0:  # The only weight is 1, whatever the query and the key.
             return self.output(values)
         if n_queries == int(tokens.shape[1]) >= _FEWEST_TOKENS_TO_FUSE and not th.jit.is_tracing():  # Unity lacks it.
-            parts = (self._split_heads(part) for part in (self.query(tokens), self.key(tokens), values))
-            mixed = F.scaled_dot_product_attention(*parts, None, self.dropout.p * self.training, self.causal)
+            queries, keys, values = map(self._split_heads, (self.query(tokens), self.key(tokens), values))
+            dropout = self.dropout.p * self.training
+            mixed = F.scaled_dot_product_attention(queries, keys, values, dropout_p=dropout, is_causal=self.causal)
             return self.output(mixed.transpose(1, 2).flatten(2))
         weights = self.dropout(self.weights(tokens, n_queries))
         if n_queries == 1:
@@ -185,14 +186,14 @@ class SpatialTransformer(nn.Module):
         Attention that starts evenly spread averages the few cells that matter with many empty ones, and learns slowly.
         """
         if self.positions is not None:
-            self.positions *= 0.3
+            self.positions.mul_(0.3)
         for attention in (module for module in self.modules() if isinstance(module, SelfAttention)):
             attention.query.bias.normal_(0, 2)  # The same strong query from every token.
             attention.query.weight *= 0.1
             attention.output.weight *= 3
             if self.positions is not None:
                 best_match = attention.key.weight.T @ attention.query.bias
-                self.positions += 1.5 * interest[:, None] * best_match / best_match.std()
+                self.positions.add_(1.5 * interest[:, None] * best_match / best_match.std())
 
     def forward(self, cells: Tensor) -> Tensor:
         cells = self.projection(cells)

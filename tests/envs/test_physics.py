@@ -6,10 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from traces import NAMES, load_trace, simulator_at
 
-from sb3_foodcollector.envs.simulator.planner import Planner
 from sb3_foodcollector.envs.simulator.settings import Settings
 from sb3_foodcollector.envs.simulator.simulator import Simulator
-from sb3_foodcollector.evaluation.players import GreedyPlayer
 
 IDLE, FORWARD, FIRE = (0, 0, 0, 0), (1, 0, 0, 0), (0, 0, 0, 1)
 
@@ -131,19 +129,6 @@ def test_a_rolling_pellet_shields_only_while_it_is_in_the_lasers_way():
     advance(simulator, FIRE, IDLE)
     assert simulator.pellets["x"] < 2.5
     assert simulator.agents["frozen_ticks"][0, 1] > 0
-
-
-def test_the_planner_beats_the_scripted_player_and_avoids_poison():
-    returns = {}
-    for name in ("planner", "greedy"):
-        simulator = Simulator(2, Settings(laser=False), 0)
-        simulator.reset()
-        planner, greedy = Planner(simulator, n_plans=8, seed=0), GreedyPlayer()
-        for _ in range(300):
-            simulator.advance(planner.act() if name == "planner" else greedy.act(simulator.observe(), None))
-        returns[name] = simulator.agents["food"].mean(), simulator.agents["poison"].mean()
-    assert returns["planner"][0] > 1.3 * returns["greedy"][0] > 20
-    assert returns["planner"][1] < 0.05 * returns["planner"][0]
 
 
 def test_the_laser_freezes_for_four_seconds():

@@ -105,7 +105,7 @@ def _improve(all_agents: np.ndarray, all_pellets: np.ndarray, plans: np.ndarray,
     for arena in range(len(all_agents)):
         for me in range(all_agents.shape[1]):
             agent = all_agents[arena, me : me + 1].copy().reshape(1, 1)
-            pellets = _surroundings(me, all_agents[arena], all_pellets[arena]).reshape(1, -1)
+            pellets = _surroundings(me, all_agents[arena], all_pellets[arena])[np.newaxis]
             best = plans[arena, me]
             best[:-1] = best[1:].copy()
             best_value = _try(agent, pellets, best, HORIZON - 1, np.zeros(pellets.size))

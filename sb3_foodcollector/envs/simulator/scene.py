@@ -4,16 +4,17 @@ Units are metres, seconds and kilograms. As in Unity, y is up and a growing yaw 
 """
 
 import math
+from typing import Any
 
 import numba
 import numpy as np
 
 # These let the compiler drop terms that are multiplied by 0. None of them changes how a number is rounded.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"nnan", "ninf", "nsz"}}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"nnan", "ninf", "nsz"}}
 compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)
 inlined = numba.njit(inline="always", **_OPTIONS)
 # For a function that makes no array. It then skips counting references to its arguments, which would cost as much.
-lean = numba.njit(cache=True, nogil=True, _nrt=False, forceinline=True, **_OPTIONS)
+lean = numba.njit(cache=True, nogil=True, forceinline=True, _nrt=False, **_OPTIONS)  # type: ignore[call-overload]
 
 TICK = 0.02
 TICKS_PER_DECISION = 5

@@ -66,7 +66,7 @@ def _contest(canvas: Record, spans: np.ndarray, eye: Record, channel: int, cells
     for index in range(canvas.n_spans):
         shared = cells & spans[index].cells if spans[index].i == span.i else np.uint64(0)
         while shared:
-            j = trailing_zeros(shared)  # type: ignore[call-arg]
+            j: int = trailing_zeros(shared)  # type: ignore[call-arg]
             won &= ~(np.uint64(_distance(eye, spans[index], j) <= _distance(eye, span, j)) << j)
             shared &= shared - _ONE
     for each in range(len(scene.CHANNELS)):
