@@ -4,6 +4,8 @@ from typing import Any
 
 import optuna
 
+from sb3_foodcollector.zoo.search_spaces.options import as_options
+
 
 def sample(trial: optuna.Trial, n_actions: int, n_envs: int, additional_args: dict) -> dict[str, Any]:
     trial.suggest_categorical("gru_size", [32, 64, 128, 256, 512])
@@ -17,8 +19,4 @@ def sample(trial: optuna.Trial, n_actions: int, n_envs: int, additional_args: di
 
 
 def to_hyperparameters(sampled_params: dict[str, Any]) -> dict[str, Any]:
-    """A trial's parameters as constructor options."""
-    options = dict(sampled_params)
-    options["gamma"] = 1 - options.pop("one_minus_gamma")
-    options["policy_kwargs"] = {"gru_size": options.pop("gru_size")}
-    return options
+    return as_options(sampled_params, "gru_size")

@@ -4,7 +4,7 @@ from typing import Any
 
 import optuna
 
-_POLICY_OPTIONS = ("window", "width")
+from sb3_foodcollector.zoo.search_spaces.options import as_options
 
 
 def sample(trial: optuna.Trial, n_actions: int, n_envs: int, additional_args: dict) -> dict[str, Any]:
@@ -18,8 +18,4 @@ def sample(trial: optuna.Trial, n_actions: int, n_envs: int, additional_args: di
 
 
 def to_hyperparameters(sampled_params: dict[str, Any]) -> dict[str, Any]:
-    """A trial's parameters as constructor options."""
-    options = dict(sampled_params)
-    options["gamma"] = 1 - options.pop("one_minus_gamma")
-    options["policy_kwargs"] = {name: options.pop(name) for name in _POLICY_OPTIONS if name in options}
-    return options
+    return as_options(sampled_params, "window", "width")

@@ -6,6 +6,8 @@ from typing import Any
 
 import optuna
 
+from sb3_foodcollector.zoo.search_spaces.options import as_options
+
 
 def sample(trial: optuna.Trial, n_actions: int, n_envs: int, additional_args: dict) -> dict[str, Any]:
     trial.suggest_float("learning_rate", 1e-4, 1e-2, log=True)
@@ -19,9 +21,6 @@ def sample(trial: optuna.Trial, n_actions: int, n_envs: int, additional_args: di
 
 
 def to_hyperparameters(sampled_params: dict[str, Any]) -> dict[str, Any]:
-    """A trial's parameters as constructor options."""
-    options = dict(sampled_params)
-    options["gamma"] = 1 - options.pop("one_minus_gamma")
+    options = as_options(sampled_params, "previous_actions")
     options["ent_coef"] = options["discrete_ent_coef"] = f"auto_{options.pop('initial_temperature')}"
-    options["policy_kwargs"] = {"previous_actions": options.pop("previous_actions")}
     return options
