@@ -4,30 +4,30 @@ FoodCollector-v0:
   policy: CnnPolicy
   env_kwargs:
     laser: true
-  n_timesteps: 1000000
+  n_timesteps: 800000
   n_envs: 120
   n_steps: 16
   batch_size: 480
   minibatch_by: agent
   n_epochs: 2
   gamma: 0.94
-  gae_lambda: 0.75
+  gae_lambda: 0.8
   clip_range: 0.2
   ent_coef: 0.002
-  vf_coef: 2
+  vf_coef: 1
   max_grad_norm: 0.5
   max_log_ratio: 10
   target_kl: null
-  learning_rate: 0.002
+  learning_rate: 0.0013
   min_learning_rate: 0.0002
   warmup_steps: 20
   policy_kwargs:
     share_features_extractor: true
     features_extractor_class: resnet
     features_extractor_kwargs:
-      channels: [16, 16]
+      channels: [16, 32]
       strides: [4, 2]
-      kernel_size: 3
+      kernel_size: 5
       norm: batch
       radial: true
       input_gain: 20
@@ -46,5 +46,5 @@ FoodCollector-v0:
     log_std_bounds: [-5, 2]
     log_std_init: 0.2
     dead_zone: 0.3
-    first_choice_logit: 4
+    first_choice_logit: 9  # It starts out hardly ever firing.
     optimizer_class: muon
