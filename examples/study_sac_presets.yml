@@ -1,8 +1,7 @@
 # sb3-foodcollector study examples/study_sac_presets.yml
-# One seed shows whether a preset learns. It cannot rank them.
 title: The study's two SAC designs, at CPU size
 algo: sac_hybrid
-seeds: 1
+seeds: 3
 
 arms:
   baseline:
