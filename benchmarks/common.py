@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+import torch as th
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -22,6 +23,8 @@ def write_result(name: str, result: dict[str, Any]) -> None:
         "cores": len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count(),
         "python": platform.python_version(),
     } | {package: version(package) for package in ("torch", "numba", "stable_baselines3")}
+    if th.cuda.is_available():
+        machine["gpu"] = th.cuda.get_device_name()
     text = json.dumps(result | {"machine": machine}, indent=1)
     RESULTS.mkdir(exist_ok=True)
     (RESULTS / f"{name}.json").write_text(text + "\n")

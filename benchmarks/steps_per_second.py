@@ -37,8 +37,8 @@ class StackedFramesExtractor(BaseFeaturesExtractor):
         return self.memory.replay(tokens, th.arange(len(frames), device=frames.device).reshape(len(stacks), -1))
 
 
-def stock_twin(ours: PPOTransformer, env: FoodCollectorVecEnv) -> PPO:
-    original = ours.policy
+def stock_twin(ours: PPOTransformer) -> PPO:
+    original, env = ours.policy, ours.env
     streams = iter(
         [
             (original.pi_features_extractor, original.actor_memory),
@@ -61,6 +61,7 @@ def stock_twin(ours: PPOTransformer, env: FoodCollectorVecEnv) -> PPO:
     return PPO(
         Policy,
         VecFrameStack(env, original.window, "first") if original.window > 1 else env,
+        learning_rate=1e-5,
         n_steps=ours.n_steps,
         batch_size=ours.batch_size,
         n_epochs=ours.n_epochs,
@@ -75,16 +76,18 @@ def steps_per_second(model: PPO, least_seconds: float) -> float:
     return round(steps / (time.perf_counter() - start), 1)
 
 
-def compare(preset: str, args: argparse.Namespace) -> dict[str, float]:
+def from_preset(preset: str, most_steps: int, **changes) -> PPOTransformer:
     entry = read_entry(find_config("ppo_transformer", preset), "FoodCollector-v0")
     del entry["n_timesteps"]
-    arenas, options = entry.pop("n_envs") // 3, entry.pop("env_kwargs", {})
-    entry |= {"target_kl": None, "learning_rate": 1e-4, "n_steps": min(entry["n_steps"], args.most_steps)}
-    PPOTransformer(env=FoodCollectorVecEnv(1, **options), **entry | {"n_steps": 2, "batch_size": 6}).learn(
-        1
-    )  # Compiles.
-    ours = PPOTransformer(env=FoodCollectorVecEnv(arenas, **options), **entry)
-    stock = stock_twin(ours, FoodCollectorVecEnv(arenas, **options))
+    env = FoodCollectorVecEnv(entry.pop("n_envs") // 3, **entry.pop("env_kwargs", {}))
+    entry |= {"target_kl": None, "learning_rate": 1e-5, "n_steps": min(entry["n_steps"], most_steps)}
+    return PPOTransformer(env=env, **entry | changes)
+
+
+def compare(preset: str, args: argparse.Namespace) -> dict[str, float]:
+    from_preset(preset, 2, batch_size=6, n_epochs=1).learn(1)  # Compiles.
+    ours = from_preset(preset, args.most_steps)
+    stock = stock_twin(ours)
     ours_rate, stock_rate = (steps_per_second(model, args.seconds) for model in (ours, stock))
     return {"ours": ours_rate, "stock": stock_rate, "ratio": round(ours_rate / stock_rate, 1)}
 

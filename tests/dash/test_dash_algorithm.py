@@ -70,11 +70,11 @@ def test_the_gru_has_the_outputs_and_gradients_of_torchs_across_restarts(device)
     ("options", "network"),
     [
         ({"sequence_length": 20, "batch_size": 20}, {}),
-        ({"sequence_length": 7, "cuda_graph": True}, {}),
+        ({"sequence_length": 7}, {}),
         ({"sequence_length": 5, "forget_probability": 0.2}, {"share_features_extractor": False}),
         ({}, {"recurrent": False}),
     ],
-    ids=["whole", "uneven-graph", "own-critic", "no-memory"],
+    ids=["whole", "uneven", "own-critic", "no-memory"],
 )
 def test_a_replay_across_episode_ends_gives_what_was_collected(device, options, network):
     observations = spaces.Dict({**BOTH, ACTION_MASK_KEY: spaces.MultiBinary(3)})

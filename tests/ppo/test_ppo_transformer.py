@@ -313,6 +313,16 @@ def test_faster_settings_train_as_the_plain_ones_do(tmp_path, device, network, o
     PPOTransformer.load(tmp_path / "model", device="cpu").predict(env.reset())
 
 
+def test_rollout_memory_does_not_grow_with_the_window():
+    sizes = []
+    for window in (1, 32):
+        options = {"n_steps": 853, "batch_size": 853, "policy_kwargs": {"window": window, "width": 8}}
+        model = PPOTransformer("MlpPolicy", FoodCollectorVecEnv(1), **options)
+        model.learn(1, callback=lambda *_: False)
+        sizes.append(model.rollout_buffer._frames._frames.bits.nbytes)
+    assert sizes[0] < sizes[1] < 1.04 * sizes[0] < 1100 * 3 * 853  # Only the frames before the rollout are added.
+
+
 def test_a_parallel_critic_gives_the_weights_of_one_thread_and_restores_the_thread_count():
     weights, original = [], th.get_num_threads()
     for n_threads in (1, 2):
