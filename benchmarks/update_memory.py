@@ -1,4 +1,4 @@
-"""Peak memory of one rollout and one update of a preset, at its real size. On a CPU, v6.2 takes most of an hour.
+"""Peak memory of one rollout and one update of a preset, at its real size. On a CPU, v6.2 takes a long time.
 
 python benchmarks/update_memory.py [PRESET]
 """

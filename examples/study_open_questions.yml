@@ -1,4 +1,4 @@
-# The questions that the Food Collector study left open, on compact presets and at equal steps. It takes three CPU hours.
+# The questions that the Food Collector study left open, on compact presets and at equal steps. It takes about three CPU hours.
 #
 #     sb3-foodcollector study examples/study_open_questions.yml
 #
