@@ -12,14 +12,11 @@ from __future__ import annotations
 
 import argparse
 import time
-from statistics import mean
 from typing import Any
 
 import torch as th
-from common import write_result
-from rl_zoo3.utils import StoreDict
 from sac_common import from_the_zoo
-from time_to_score import Stopwatch
+from time_to_score import Stopwatch, compare
 
 FIRST_CHECK_SECONDS = {"sac_hybrid": 3, "sac": 30}
 
@@ -41,22 +38,6 @@ def race(algo: str, seed: int, args: argparse.Namespace) -> dict[str, Any]:
     return run
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
-    parser.add_argument("--limit", type=float, default=300, help="CPU seconds after which a run is given up")
-    parser.add_argument("--growth", type=float, default=1.2)
-    parser.add_argument("--only", choices=FIRST_CHECK_SECONDS)
-    parser.add_argument("--params", nargs="+", action=StoreDict)
-    args = parser.parse_args()
-    th.set_num_threads(1)
-    algos = [args.only] if args.only else FIRST_CHECK_SECONDS
-    runs = {algo: [race(algo, seed, args) for seed in args.seeds] for algo in algos}
-    if not args.only:
-        ours, stock = (mean(run["cpu_seconds"] for run in runs[algo]) for algo in FIRST_CHECK_SECONDS)
-        summary = {"times_sooner": round(stock / ours, 1), "is_lower_bound": not all(r["reached"] for r in runs["sac"])}
-        write_result("sac_time_to_score", summary | runs)
-
-
 if __name__ == "__main__":
-    main()
+    th.set_num_threads(1)
+    compare("sac_time_to_score", __doc__, race, list(FIRST_CHECK_SECONDS), limit=300, growth=1.2, clock="cpu_seconds")

@@ -15,6 +15,7 @@ import contextlib
 import io
 import tempfile
 import time
+from collections.abc import Callable
 from statistics import mean
 from typing import Any
 
@@ -78,23 +79,23 @@ def race(algo: str, seed: int, args: argparse.Namespace) -> dict[str, Any]:
     return run
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def compare(
+    name: str, description: str, race: Callable, algos: list[str], limit: float, growth: float, clock: str = "seconds"
+) -> None:
+    """A race's command line. ``algos`` are ours and the stock one, and ``clock`` is the key of a run's time."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
-    parser.add_argument("--limit", type=float, default=1200, help="seconds after which a run is given up")
-    parser.add_argument("--growth", type=float, default=1.15)
-    parser.add_argument("--only", choices=FIRST_CHECK_SECONDS)
+    parser.add_argument("--limit", type=float, default=limit, help="seconds after which a run is given up")
+    parser.add_argument("--growth", type=float, default=growth)
+    parser.add_argument("--only", choices=algos)
     parser.add_argument("--params", nargs="+", action=StoreDict)
     args = parser.parse_args()
-    runs = {
-        algo: [race(algo, seed, args) for seed in args.seeds]
-        for algo in ([args.only] if args.only else FIRST_CHECK_SECONDS)
-    }
+    runs = {algo: [race(algo, seed, args) for seed in args.seeds] for algo in ([args.only] if args.only else algos)}
     if not args.only:
-        ours, stock = (mean(run["seconds"] for run in runs[algo]) for algo in FIRST_CHECK_SECONDS)
-        is_lower_bound = not all(run["reached"] for run in runs["ppo"])
-        write_result("time_to_score", {"times_sooner": round(stock / ours, 1), "is_lower_bound": is_lower_bound} | runs)
+        ours, stock = (mean(run[clock] for run in runs[algo]) for algo in algos)
+        is_lower_bound = not all(run["reached"] for run in runs[algos[1]])
+        write_result(name, {"times_sooner": round(stock / ours, 1), "is_lower_bound": is_lower_bound} | runs)
 
 
 if __name__ == "__main__":
-    main()
+    compare("time_to_score", __doc__, race, list(FIRST_CHECK_SECONDS), limit=1200, growth=1.15)
