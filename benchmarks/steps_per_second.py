@@ -48,7 +48,7 @@ def stock_twin(ours: PPOTransformer) -> PPO:
 
     class Policy(ActorCriticPolicy):
         def make_features_extractor(self):
-            return StackedFramesExtractor(self.observation_space, *next(streams), original.action_codec.n_features)
+            return StackedFramesExtractor(self.observation_space, *next(streams), original.previous_action_size)
 
         def _build_mlp_extractor(self):
             super()._build_mlp_extractor()

@@ -1,9 +1,10 @@
 FoodCollector-v0:
   policy: CnnPolicy
-  n_timesteps: !!float 4.8e6
-  n_envs: 240
-  n_steps: 16
-  batch_size: 1280
+  n_timesteps: !!float 5e6
+  n_envs: 480
+  n_steps: 32
+  batch_size: 5120
+  growth_timesteps: !!float 2e6
   minibatch_by: agent
   n_epochs: 2
   gamma: 0.965
@@ -18,6 +19,9 @@ FoodCollector-v0:
     window: 4
     width: 32
     n_heads: 2
+    mirror_axes: [1, 2]
+    dead_reckoning: {kept: 0.736, turn_degrees: 30}
+    first_choice_logit: 9  # It starts out hardly ever firing. Agents that take to the laser eat less.
     auxiliary_value: true
     optimizer_class: muon
     features_extractor_kwargs:

@@ -111,10 +111,10 @@ class ResNetExtractor(GridAwareExtractor):
             for layer in self.modules():
                 if isinstance(layer, nn.Conv2d):
                     nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
-        self._has_table = by_cell and kernel_size == 1 and norm is None
+        self.has_table = by_cell and kernel_size == 1 and norm is None
         first_weights = next(self.resnet.parameters()).data
         first_weights[:, : shape[0]] *= input_gain
-        if self._has_table:  # A steep first layer tells nearby cells apart from the start.
+        if self.has_table:  # A steep first layer tells nearby cells apart from the start.
             first_weights *= _FIRST_LAYER_GAIN
         if centred_attention:
             if not isinstance(self.head, SpatialTransformer):
@@ -147,7 +147,7 @@ class ResNetExtractor(GridAwareExtractor):
         return (self.head(maps).relu() * occupied).flatten(2).amax(dim=2)
 
     def forward_packed(self, grids: PackedGrids) -> Tensor:
-        if not self._has_table:
+        if not self.has_table:
             return self(grids.for_convolution())
         if th.is_grad_enabled() or not grids.bits.is_cpu:  # A GPU makes the table sooner than it reports a comparison.
             return grids.max_rows(self._table(grids.grid_shape[0]))

@@ -23,6 +23,7 @@ from sb3_foodcollector.common.acting import (
 )
 from sb3_foodcollector.common.actions import ActionCodec
 from sb3_foodcollector.common.critic_thread import CriticThread
+from sb3_foodcollector.common.dead_reckoning import DeadReckoning
 from sb3_foodcollector.common.distributions import HybridDistribution, masked_logits
 from sb3_foodcollector.common.frames import Frames, action_masks, count_frames
 from sb3_foodcollector.common.memory import GRUMemory, Memory
@@ -62,6 +63,7 @@ class MemoryPolicy(ActingPolicy, ActorCriticPolicy):
     :param linear_discrete_head: Take the logits straight from the memory's output, not from the actor's MLP.
     :param auxiliary_value: Let the actor predict returns too, with weights of its own. Nothing uses the prediction, but
         its loss teaches the actor's layers sooner than the policy gradient alone does.
+    :param dead_reckoning: Options of a :class:`DeadReckoning`, whose velocity then joins the previous action.
     :param optimizer_class: A class, or a name in :data:`OPTIMIZERS`.
     :param kwargs: As for SB3's ``ActorCriticPolicy``.
     """
@@ -84,6 +86,7 @@ class MemoryPolicy(ActingPolicy, ActorCriticPolicy):
         first_choice_logit: float | None = None,
         linear_discrete_head: bool = False,
         auxiliary_value: bool = False,
+        dead_reckoning: dict[str, float] | None = None,
         optimizer_class: type[th.optim.Optimizer] | str = "adam",
         activation_fn: type[nn.Module] = nn.ReLU,
         ortho_init: bool = False,
@@ -115,7 +118,8 @@ class MemoryPolicy(ActingPolicy, ActorCriticPolicy):
         self.critic_extractor_kwargs = {} if critic_extractor_kwargs is None else critic_extractor_kwargs
         self.log_std_bounds, self.dead_zone = log_std_bounds, dead_zone
         self.first_choice_logit, self.linear_discrete_head = first_choice_logit, linear_discrete_head
-        self.auxiliary_value = auxiliary_value
+        self.auxiliary_value, self.dead_reckoning = auxiliary_value, dead_reckoning
+        self._reckon = None if dead_reckoning is None else DeadReckoning(action_space, dead_reckoning)
         if isinstance(optimizer_class, str):
             check_choice("optimizer_class", optimizer_class, OPTIMIZERS)
             optimizer_class = OPTIMIZERS[optimizer_class]
@@ -183,6 +187,7 @@ class MemoryPolicy(ActingPolicy, ActorCriticPolicy):
             "first_choice_logit",
             "linear_discrete_head",
             "auxiliary_value",
+            "dead_reckoning",
         )
         parameters = super()._get_constructor_parameters() | {name: getattr(self, name) for name in own}
         if self.share_features_extractor:
@@ -192,6 +197,10 @@ class MemoryPolicy(ActingPolicy, ActorCriticPolicy):
     @property
     def window(self) -> int:
         return max(self.actor_memory.window, self.critic_memory.window)
+
+    @property
+    def previous_action_size(self) -> int:
+        return self.action_codec.n_features + (0 if self._reckon is None else self._reckon.n_features)
 
     @property
     def std(self) -> Tensor:
@@ -223,7 +232,7 @@ class MemoryPolicy(ActingPolicy, ActorCriticPolicy):
                 module.compile(dynamic=True)
 
     def initial_state(self, n_agents: int) -> AgentState:
-        sizes = 1, self.action_codec.n_features, self.actor_memory.state_size, self.critic_memory.state_size
+        sizes = 1, self.previous_action_size, self.actor_memory.state_size, self.critic_memory.state_size
         return AgentState(*(th.zeros(n_agents, size, device=self.device) for size in sizes))
 
     def step_actor(self, frames: Frames, state: AgentState) -> tuple[HybridDistribution, Tensor, AgentState]:
@@ -242,7 +251,11 @@ class MemoryPolicy(ActingPolicy, ActorCriticPolicy):
         return self._values(context), state._replace(critic=critic_state)
 
     def after_action(self, state: AgentState, actions: Tensor) -> AgentState:
-        return state._replace(started=th.ones_like(state.started), previous_action=self.action_codec.features(actions))
+        features = self.action_codec.features(actions)
+        if self._reckon is not None:
+            velocities = state.previous_action[:, self.action_codec.n_features :]
+            features = th.cat([features, self._reckon(velocities, features)], dim=1)
+        return state._replace(started=th.ones_like(state.started), previous_action=features)
 
     def step(self, frames: Frames, state: AgentState) -> tuple[HybridDistribution, Tensor, AgentState]:
         """The action distribution and the values for one decision. Finish the new state with :meth:`after_action`."""
@@ -287,19 +300,24 @@ class MemoryPolicy(ActingPolicy, ActorCriticPolicy):
     @property
     def memory_size(self) -> int:
         """Length of the one vector that holds all that an agent's actor remembers."""
-        return 1 + self.action_codec.n_features + self.actor_memory.state_size
+        return 1 + self.previous_action_size + self.actor_memory.state_size
 
     @property
     def needs_state(self) -> bool:
-        return self.actor_memory.state_size > 0
+        return self.actor_memory.state_size > 0 or self._reckon is not None
 
     def act(self, frames: Frames, memory: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
-        split = 1 + self.action_codec.n_features
-        state = AgentState(memory[:, :1], memory[:, 1:split], memory[:, split:], memory[:, :0])
-        distribution, _, state = self.step_actor(frames, state)
+        distribution, _, state = self.step_actor(frames, self.state_from(memory))
         actions = distribution.get_actions(deterministic)
-        state = self.after_action(state, actions)
-        return actions, th.cat([state.started, state.previous_action, state.actor], dim=1)
+        return actions, self.memory_from(self.after_action(state, actions))
+
+    def state_from(self, memory: Tensor) -> AgentState:
+        split = 1 + self.previous_action_size
+        return AgentState(memory[:, :1], memory[:, 1:split], memory[:, split:], memory[:, :0])
+
+    def memory_from(self, state: AgentState) -> Tensor:
+        # Unity can't join an empty tensor.
+        return th.cat([state.started, state.previous_action] + [state.actor] * (self.actor_memory.state_size > 0), 1)
 
     def forward(self, obs: Any, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         distribution, values, _ = self.step(obs, self.initial_state(count_frames(obs)))

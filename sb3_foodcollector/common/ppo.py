@@ -36,6 +36,7 @@ from sb3_foodcollector.validation import (
 
 Model = TypeVar("Model", bound="MemoryPPO")
 _BYTES_PER_STEP = 64  # A floor: a step's numbers, without its frame.
+_FIRST_ROLLOUT_SHARE = 0.25
 
 
 class MemoryPPO(SelfDescribingModel, PPO):
@@ -45,6 +46,8 @@ class MemoryPPO(SelfDescribingModel, PPO):
     :param min_learning_rate: After the warm-up, the rate follows a cosine down to this. None leaves it as it is.
     :param decay_timesteps: Env steps at which the cosine ends. By default, the end of ``learn``.
     :param max_log_ratio: Clamp the log of the probability ratio to plus or minus this.
+    :param growth_timesteps: Rollouts and minibatches start at a quarter of ``n_steps`` and ``batch_size``, and grow to
+        them over this many env steps. Small updates learn soonest, and large ones learn the most and cost the least.
     :param minibatch_by: ``"step"`` shuffles all steps. ``"agent"`` keeps each agent's together, which is up to
         ``window`` times cheaper because each frame is then encoded once in an epoch.
     :param forget_probability: The chance that an agent's memory is cleared after a step, as at an episode's start.
@@ -72,6 +75,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         parallel_critic: bool = False,
         mixed_precision: bool = False,
         torch_compile: bool = False,
+        growth_timesteps: float = 0,
         **kwargs: Any,
     ) -> None:
         check_names(set(kwargs) - {"_init_setup_model"}, option_names(type(self)), type(self).__name__)
@@ -79,6 +83,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         self.min_learning_rate = min_learning_rate
         self.decay_timesteps = decay_timesteps
         self.max_log_ratio = max_log_ratio
+        self.growth_timesteps = growth_timesteps
         self.minibatch_by = minibatch_by
         self.forget_probability = forget_probability
         self.parallel_critic = parallel_critic
@@ -101,7 +106,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         check_count("warmup_steps", self.warmup_steps, 0)
         for name in ("gamma", "gae_lambda", "forget_probability"):
             check_number(name, getattr(self, name), 0, 1)
-        for name in ("ent_coef", "vf_coef", "max_grad_norm"):
+        for name in ("ent_coef", "vf_coef", "max_grad_norm", "growth_timesteps"):
             check_number(name, getattr(self, name), 0)
         for name in ("learning_rate", "min_learning_rate", "decay_timesteps", "max_log_ratio", "target_kl"):
             if getattr(self, name) is not None and not callable(getattr(self, name)):
@@ -144,6 +149,9 @@ class MemoryPPO(SelfDescribingModel, PPO):
         assert isinstance(rollout_buffer, WindowRolloutBuffer)
         self.policy.set_training_mode(False)  # BatchNorm uses its running statistics, and dropout is off.
         state = self._begin_rollout(rollout_buffer)
+        if self.num_timesteps < self.growth_timesteps:
+            share = np.interp(self.num_timesteps, (0, self.growth_timesteps), (_FIRST_ROLLOUT_SHARE, 1))
+            n_rollout_steps = max(int(n_rollout_steps * share), 1)
         callback.on_rollout_start()
         for n_steps in range(n_rollout_steps):  # noqa: B007 - callbacks read these locals, as they do in SB3
             frames = self._frames(self._last_obs)
@@ -236,8 +244,16 @@ class MemoryPPO(SelfDescribingModel, PPO):
         self._examine_update(logs["approx_kl"], n_optimizer_steps=len(logs.get("grad_norm", [])))
 
     @property
+    def _rollout_size(self) -> int:
+        return self.rollout_buffer.pos * self.n_envs
+
+    @property
+    def _minibatch_size(self) -> int:
+        return math.ceil(self.batch_size * self.rollout_buffer.pos / self.n_steps)
+
+    @property
     def _minibatches_per_epoch(self) -> int:
-        return math.ceil(self.n_steps * self.n_envs / self.batch_size)
+        return math.ceil(self._rollout_size / self._minibatch_size)
 
     def _run_epochs(self) -> dict[str, list[float]]:
         progress = max(self._current_progress_remaining, 0.0)
@@ -255,7 +271,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         logs: dict[str, list[float]] = defaultdict(list)
         for _ in range(self.n_epochs):
             self._n_updates += 1
-            for batch in self.rollout_buffer.minibatches(self.batch_size, self.minibatch_by == "agent"):
+            for batch in self.rollout_buffer.minibatches(self._minibatch_size, self.minibatch_by == "agent"):
                 with self._precision():
                     outputs = self.policy.replay(batch.history)
                 terms = compute_loss(*outputs, batch)
@@ -273,7 +289,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
 
     def _schedule_learning_rate(self, share_of_update: float) -> None:
         """Set the rate for the next optimiser step. The cosine runs from the warm-up's end, by env steps."""
-        timesteps = self.num_timesteps - (1 - share_of_update) * self.n_steps * self.n_envs
+        timesteps = self.num_timesteps - (1 - share_of_update) * self._rollout_size
         warmup = (self.optimizer_steps + 1) / max(self.warmup_steps, 1)
         if self.optimizer_steps < self.warmup_steps:
             self._warmup_end_timesteps = timesteps
@@ -303,10 +319,8 @@ class MemoryPPO(SelfDescribingModel, PPO):
 
     def _record_training_state(self) -> None:
         buffer = self.rollout_buffer
-        self.logger.record(
-            "train/explained_variance",
-            explained_variance(*(each.ravel().cpu().numpy() for each in (buffer.values, buffer.returns))),
-        )
+        values, returns = (each[: buffer.pos].ravel().cpu().numpy() for each in (buffer.values, buffer.returns))
+        self.logger.record("train/explained_variance", explained_variance(values, returns))
         self.logger.record("train/learning_rate", self.policy.optimizer.param_groups[0]["lr"])
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
         if stds := self.policy.std.tolist():

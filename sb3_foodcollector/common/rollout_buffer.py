@@ -54,6 +54,7 @@ class WindowRolloutBuffer:
     """Stands in for SB3's ``RolloutBuffer``, with all of a rollout in tensors on the policy's device.
 
     The frames come after the last ``window`` steps of the rollout before, so that windows reach across rollouts.
+    A rollout may be shorter than ``buffer_size``: ``pos`` is its length.
     Nothing is allocated until :meth:`forget` is called, so loading a model only to play costs no memory here.
     """
 
@@ -117,12 +118,14 @@ class WindowRolloutBuffer:
 
     def compute_returns_and_advantage(self, last_values: Tensor) -> None:
         """Generalised advantage estimation. ``last_values`` are those of the observations after the last step."""
-        discounts = self.gamma * (1 - self.dones)
-        next_values = th.cat([self.values[1:], last_values.reshape(1, -1)])
-        self.advantages[:] = self.rewards + discounts * next_values - self.values
-        for step in reversed(range(self.buffer_size - 1)):
-            self.advantages[step] += self.gae_lambda * discounts[step] * self.advantages[step + 1]
-        self.returns[:] = self.advantages + self.values
+        rewards, dones, values, advantages = (
+            column[: self.pos] for column in (self.rewards, self.dones, self.values, self.advantages)
+        )
+        discounts = self.gamma * (1 - dones)
+        advantages[:] = rewards + discounts * th.cat([values[1:], last_values.reshape(1, -1)]) - values
+        for step in reversed(range(self.pos - 1)):
+            advantages[step] += self.gae_lambda * discounts[step] * advantages[step + 1]
+        self.returns[: self.pos] = advantages + values
 
     def minibatches(self, batch_size: int, by_agent: bool) -> Generator[Minibatch, None, None]:
         """One shuffled pass over the rollout.
@@ -131,13 +134,13 @@ class WindowRolloutBuffer:
         """
         if by_agent:
             order = (
-                np.random.permutation(self.n_envs)[:, None] * self.buffer_size + np.arange(self.buffer_size)
+                np.random.permutation(self.n_envs)[:, None] * self.pos + np.arange(self.pos)
             ).ravel()
         else:
-            order = np.random.permutation(self.n_envs * self.buffer_size)
+            order = np.random.permutation(self.n_envs * self.pos)
         columns = self.actions, self.values, self.log_probs, self.advantages, self.returns
         for indices in th.as_tensor(order, device=self.device).split(batch_size):
-            envs, steps = indices // self.buffer_size, indices % self.buffer_size
+            envs, steps = indices // self.pos, indices % self.pos
             yield Minibatch(self._history(steps, envs), *(column[steps, envs] for column in columns))
 
     def _history(self, steps: Tensor, envs: Tensor) -> History:
@@ -166,14 +169,15 @@ class SequenceRolloutBuffer(WindowRolloutBuffer):
             self._memories.write(index * self.n_envs, {"actor": actor, "critic": critic})
 
     def minibatches(self, batch_size: int, by_agent: bool) -> Generator[Minibatch, None, None]:
-        order = th.as_tensor(np.random.permutation(self._memories.capacity), device=self.device)
+        n_sequences = math.ceil(self.pos / self.sequence_length) * self.n_envs
+        order = th.as_tensor(np.random.permutation(n_sequences), device=self.device)
         offsets = th.arange(self.sequence_length, device=self.device)[:, None]
         columns = self.actions, self.values, self.log_probs, self.advantages, self.returns
-        for chosen in order.tensor_split(math.ceil(self.buffer_size * self.n_envs / batch_size)):
+        for chosen in order.tensor_split(min(math.ceil(self.pos * self.n_envs / batch_size), n_sequences)):
             steps, envs = chosen // self.n_envs * self.sequence_length + offsets, chosen % self.n_envs
             # An agent's last sequence may be short. It is padded with its last step, and the padding decides nothing.
-            decisions = (steps < self.buffer_size).flatten().nonzero()
-            rows = (steps.clamp(max=self.buffer_size - 1) * self.n_envs + envs).flatten()
+            decisions = (steps < self.pos).flatten().nonzero()
+            rows = (steps.clamp(max=self.pos - 1) * self.n_envs + envs).flatten()
             frame_rows = rows + self.window * self.n_envs
             started = self._ages.flatten()[frame_rows].sign().float().reshape(*steps.shape, 1)
             previous_actions, memories = self._previous_actions.read(frame_rows), self._memories.read(chosen)

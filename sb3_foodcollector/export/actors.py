@@ -16,7 +16,7 @@ from torch.distributions import Normal
 
 from sb3_foodcollector.common.actions import ActionCodec
 from sb3_foodcollector.common.distributions import HybridDistribution, masked_logits
-from sb3_foodcollector.common.policies import AgentState, MemoryPolicy
+from sb3_foodcollector.common.policies import MemoryPolicy
 from sb3_foodcollector.sac_hybrid.policies import HybridSACPolicy
 from sb3_foodcollector.spaces import ActionLayout
 
@@ -46,14 +46,9 @@ class MemoryActor(Actor):
         self.memory_size = policy.memory_size
 
     def forward(self, observations: Any, allowed: Tensor, memory: Tensor, sampled: bool) -> Decision:
-        codec = self.policy.action_codec
-        split = 1 + codec.n_features
-        state = AgentState(memory[:, :1], memory[:, 1:split], memory[:, split:], memory[:, :0])
-        distribution, _, state = self.policy.step_actor(observations, state)
-        samples, decision = _decide(distribution, codec, sampled)
-        state = self.policy.after_action(state, samples)
-        parts = [state.started, state.previous_action] + [state.actor] * (self.memory_size > split)
-        return decision._replace(memory=th.cat(parts, dim=1))
+        distribution, _, state = self.policy.step_actor(observations, self.policy.state_from(memory))
+        samples, decision = _decide(distribution, self.policy.action_codec, sampled)
+        return decision._replace(memory=self.policy.memory_from(self.policy.after_action(state, samples)))
 
 
 class HybridSACActor(Actor):

@@ -74,7 +74,7 @@ class DashPolicy(MemoryPolicy):
         )
 
     def make_memory(self, features_dim: int, for_critic: bool) -> Memory:
-        action_size = self.action_codec.n_features if self.previous_action else 0
+        action_size = self.previous_action_size if self.previous_action else 0
         if self.recurrent:
             size = self.gru_size or self.features_extractor_kwargs.get("features_dim", min(features_dim, MAX_WIDTH))
             return GRUMemory(features_dim, action_size, size)

@@ -10,6 +10,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from sb3_foodcollector.common.memory import Memory, WindowMemory
 from sb3_foodcollector.common.policies import MemoryPolicy
 from sb3_foodcollector.networks.transformer import TemporalTransformer
+from sb3_foodcollector.ppo_transformer.mirror import tie_mirror_weights
 from sb3_foodcollector.validation import check_choice, check_count, check_flag, check_number
 
 MAX_WINDOW = 1024
@@ -32,6 +33,8 @@ class TransformerPolicy(MemoryPolicy):
     :param dropout: Dropout in the layers. It is off while collecting, so any but 0 biases PPO's ratio.
     :param norm_first: LayerNorm before each part of a layer instead of after it.
     :param pooling: ``"last"`` or ``"mean"``.
+    :param mirror_axes: Tie the weights so that frames with their rows reversed get the same values, and actions in
+        which these axes have changed sign. None ties nothing.
     :param kwargs: As for :class:`~sb3_foodcollector.common.policies.MemoryPolicy`.
     """
 
@@ -53,6 +56,7 @@ class TransformerPolicy(MemoryPolicy):
         norm_first: bool = True,
         pooling: str = "last",
         net_arch: list[int] | dict[str, list[int]] | None = None,
+        mirror_axes: list[int] | None = None,
         **kwargs: Any,
     ) -> None:
         check_count("window", window, 0, MAX_WINDOW)
@@ -90,19 +94,23 @@ class TransformerPolicy(MemoryPolicy):
         super().__init__(
             observation_space, action_space, lr_schedule, net_arch=[64] if net_arch is None else net_arch, **kwargs
         )
+        self.mirror_axes = mirror_axes
+        if mirror_axes is not None:
+            tie_mirror_weights(self, mirror_axes)
 
     def make_memory(self, features_dim: int, for_critic: bool) -> Memory:
         options = self._memory_options
         window = options["critic_window" if for_critic and options["critic_window"] is not None else "window"]
         if not window:
             return Memory(features_dim)
-        action_size = self.action_codec.n_features if options["previous_action"] else 0
+        action_size = self.previous_action_size if options["previous_action"] else 0
         return WindowMemory(
             features_dim, action_size, TemporalTransformer(window, **self._transformer_options), options["projection"]
         )
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | self._memory_options | self._transformer_options
+        own = self._memory_options | self._transformer_options | {"mirror_axes": self.mirror_axes}
+        return super()._get_constructor_parameters() | own
 
 
 class MlpPolicy(TransformerPolicy):

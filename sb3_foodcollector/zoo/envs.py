@@ -13,6 +13,7 @@ from stable_baselines3.common.monitor import ResultsWriter
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
+from sb3_foodcollector.envs.food_collector import FoodCollectorVecEnv
 from sb3_foodcollector.envs.registry import FOOD_COLLECTOR_ID, VEC_ENV_MAKERS
 from sb3_foodcollector.envs.wrappers import with_behaviour_figures
 from sb3_foodcollector.envs.wrappers.shaped_rewards import REPLAY_MARK
@@ -57,6 +58,12 @@ class FollowFirstAgent(VecEnvWrapper):
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, dones, infos = self.venv.step_wait()
         return observations, rewards, dones.view(_FirstAgentDones), infos
+
+
+def hand_out_sparse_views(env: VecEnv) -> None:
+    """If ``env`` is the simulator with no wrapper of the user's, spare it unpacking views for PPO to pack again."""
+    if isinstance(env, MonitorFile) and isinstance(env.venv, FoodCollectorVecEnv):
+        env.venv.group.sparse_views = True
 
 
 def make_replay_env(make_env: Any, n_envs: int = 1, **options: Any) -> VecEnv:

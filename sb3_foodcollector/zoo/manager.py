@@ -30,6 +30,7 @@ from sb3_foodcollector.envs.simulator.settings import Settings
 from sb3_foodcollector.loading import ALGORITHMS
 from sb3_foodcollector.sac_hybrid import HybridSAC
 from sb3_foodcollector.zoo import hyperparameters
+from sb3_foodcollector.zoo.envs import hand_out_sparse_views
 from sb3_foodcollector.zoo.levels import level_callbacks
 from sb3_foodcollector.zoo.resuming import BUFFER_FILE, NETWORK_KEYS, SavedRun, restore_replay_buffer
 from sb3_foodcollector.zoo.safety import SafetyCallback
@@ -159,6 +160,8 @@ class Manager(ExperimentManager):
             per_arena = self.eval_env_kwargs.get("agents_per_arena", Settings.agents_per_arena)
             n_envs = _EVALUATION_ARENAS * per_arena if n_envs == 1 else n_envs + -n_envs % per_arena
         env = super().create_envs(n_envs, eval_env, no_log)
+        if not eval_env and issubclass(ALGOS[self.algo], MemoryPPO) and not self.specified_callbacks:
+            hand_out_sparse_views(env)
         if self.has_our_env and not self.optimize_hyperparameters:
             self._open_envs.callback(env.close)
         return env
