@@ -19,7 +19,10 @@ class BuildWithZooHook(build_py):
 setup(
     packages=[*find_packages(include=["sb3_foodcollector*"]), "sb3_foodcollector.hyperparams"],
     package_dir={"sb3_foodcollector.hyperparams": "hyperparams"},
-    package_data={"sb3_foodcollector": ["py.typed"], "sb3_foodcollector.hyperparams": ["*.yml", "presets/*.yml"]},
+    package_data={
+        "sb3_foodcollector": ["py.typed", "pretrained.zip"],
+        "sb3_foodcollector.hyperparams": ["*.yml", "presets/*.yml"],
+    },
     py_modules=["sb3_foodcollector_hook"],
     cmdclass={"build_py": BuildWithZooHook},
 )

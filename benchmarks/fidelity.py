@@ -1,6 +1,6 @@
 """How the simulator compares with the same arena on PhysX. It needs the reference material and its own environment.
 
-python benchmarks/fidelity.py MODEL.zip --reference ../shared --physx-python PHYSX_ENV/bin/python
+python benchmarks/fidelity.py MODEL.zip [MORE.zip] --reference ../shared --physx-python PHYSX_ENV/bin/python
 """
 
 import argparse
@@ -50,22 +50,40 @@ def on_simulator(model: Path, agents: int) -> dict:
     }
 
 
+def on_both(model: Path, agents: int, args: argparse.Namespace) -> dict:
+    script = args.reference / "reference" / "physx_scene.py"
+    options = ["--agents", str(agents), "--python", sys.executable, "--deterministic"]
+    physx = json.loads(subprocess.check_output([args.physx_python, "-B", script, "score", model, *options]))
+    return {"simulator": on_simulator(model, agents), "physx": physx}
+
+
+def against(model: Path, opponent: Path) -> dict:
+    """One seat of each arena against two."""
+    result = evaluate(model, against=[opponent])
+    ours, theirs = (each.figures() for each in (result, *result.opponents))
+    return {
+        "ours": round(ours["J_mean"], 1),
+        "theirs": round(theirs["J_mean"], 1),
+        "ours_frozen_share": round(ours["frozen_share"], 3),
+    }
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path)
+    parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--reference", type=Path, required=True)
     parser.add_argument("--physx-python", required=True)
     args = parser.parse_args()
-    yardstick = [args.physx_python, "-B", args.reference / "reference" / "physx_scene.py", "score", args.model]
     unity_policy = args.reference / "unity" / "GridFoodCollector.onnx"
     write_result(
         "fidelity",
         {
             "traces": agreement_with_traces(args.reference),
             "unity_policy_on_simulator": {f"{agents} agents": on_simulator(unity_policy, agents) for agents in (3, 5)},
-            "model_on_simulator": on_simulator(args.model, 3),
-            "model_on_physx": json.loads(
-                subprocess.check_output([*yardstick, "--python", sys.executable, "--deterministic"])
-            ),
+            "models": [
+                {f"{agents} agents": on_both(model, agents, args) for agents in (3, 5)}
+                | {"against_unity_policy": against(model, unity_policy)}
+                for model in args.models
+            ],
         },
     )

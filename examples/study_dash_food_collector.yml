@@ -7,25 +7,21 @@ hyperparams:
 
 # An action is forward, right, turn left, and the laser.
 arms:
-  default:
+  hybrid actions:
+    preset: dash-set-27
+    hyperparams: {vec_env_wrapper: []}
   set 8:  # The paper's, with the laser in place of the jump.
+    preset: dash-set-27
     hyperparams:
       vec_env_wrapper:
         - sb3_foodcollector.envs.wrappers.ActionSet:
             actions: [[0, 0, 0, 0], [1, 0, 0, 0], [-1, 0, 0, 0], [0, 0, 1, 0], [0, 0, -1, 0], [1, 0, 0, 1],
                       [1, 0, 1, 0], [1, 0, -1, 0]]
   set 27:  # Every way to move and turn, and no laser.
-    hyperparams:
-      vec_env_wrapper:
-        - sb3_foodcollector.envs.wrappers.ActionSet:
-            actions: [[0, 0, 0, 0], [0, 0, 1, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 1, 1, 0], [0, 1, -1, 0],
-                      [0, -1, 0, 0], [0, -1, 1, 0], [0, -1, -1, 0], [1, 0, 0, 0], [1, 0, 1, 0], [1, 0, -1, 0],
-                      [1, 1, 0, 0], [1, 1, 1, 0], [1, 1, -1, 0], [1, -1, 0, 0], [1, -1, 1, 0], [1, -1, -1, 0],
-                      [-1, 0, 0, 0], [-1, 0, 1, 0], [-1, 0, -1, 0], [-1, 1, 0, 0], [-1, 1, 1, 0], [-1, 1, -1, 0],
-                      [-1, -1, 0, 0], [-1, -1, 1, 0], [-1, -1, -1, 0]]
+    preset: dash-set-27
   GRU:
     algo: ppo_dash
 
 questions:
-  Does an action set or a GRU beat the default policy?:
+  Does an action set or a GRU beat hybrid actions and a window?:
     figures: [J_mean, mean_training_return]

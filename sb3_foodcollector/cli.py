@@ -17,7 +17,7 @@ from sb3_foodcollector.studies.commands import add_report_arguments, add_study_a
 if TYPE_CHECKING:
     from sb3_foodcollector.common.run_folder import RunFolder
 
-_PLAYER_HELP = "a saved model, an ONNX file, 'random', 'greedy' or 'planner'"
+_PLAYER_HELP = "a saved model, an ONNX file, 'pretrained', 'random', 'greedy' or 'planner'"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -135,7 +135,7 @@ def _record(args: argparse.Namespace) -> int:
 
 
 def _add_export_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a saved model")
+    parser.add_argument("model", metavar="MODEL", help="a saved model, or 'pretrained'")
     parser.add_argument("out", metavar="OUT.onnx")
 
 

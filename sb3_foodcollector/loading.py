@@ -40,7 +40,7 @@ _STOCK_ALGORITHMS = [
 def load_model(path: str | Path, **kwargs: Any) -> BaseAlgorithm:
     """Load a model of ours, of SB3 or of sb3-contrib. A model file is a pickle: load only those that you trust.
 
-    :param path: The file, with or without ``.zip``.
+    :param path: The file, with or without ``.zip``, or ``"pretrained"`` for the Food Collector model that ships.
     :param kwargs: As for the class's own ``load``, such as ``env`` and ``device``.
     """
     return _algorithm_of(read_model_data(path), path).load(find_model_file(path), **kwargs)

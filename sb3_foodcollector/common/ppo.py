@@ -135,9 +135,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
             self._state = None
         if self.torch_compile:  # Only now, so that a model that is loaded to play or to export needs no compiler.
             self.policy.compile_networks()
-        setup = super()._setup_learn(total_timesteps, callback, reset_num_timesteps, *args, **kwargs)
-        self.tensorboard_run = self.logger.dir if self.tensorboard_log else None  # For a resumed run to write to.
-        return setup
+        return super()._setup_learn(total_timesteps, callback, reset_num_timesteps, *args, **kwargs)
 
     def _precision(self) -> th.autocast:
         return th.autocast(self.device.type, th.bfloat16, enabled=self.mixed_precision)

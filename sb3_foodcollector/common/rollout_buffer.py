@@ -133,9 +133,7 @@ class WindowRolloutBuffer:
         :param by_agent: Keep each agent's steps together, so that neighbouring windows share their frames.
         """
         if by_agent:
-            order = (
-                np.random.permutation(self.n_envs)[:, None] * self.pos + np.arange(self.pos)
-            ).ravel()
+            order = (np.random.permutation(self.n_envs)[:, None] * self.pos + np.arange(self.pos)).ravel()
         else:
             order = np.random.permutation(self.n_envs * self.pos)
         columns = self.actions, self.values, self.log_probs, self.advantages, self.returns

@@ -15,12 +15,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.callbacks import BaseCallback
 
 from sb3_foodcollector.common.frame_stack import frame_stack_of
 from sb3_foodcollector.spaces import ActionLayout
 from sb3_foodcollector.validation import check_names, option_names
 
 FORMAT_VERSION = 1
+PRETRAINED = Path(__file__).parents[1] / "pretrained.zip"
 
 ModelFile = str | Path | io.BufferedIOBase
 Model = TypeVar("Model", bound="SelfDescribingModel")
@@ -48,9 +50,12 @@ def with_zip_suffix(path: str | Path) -> Path:
 
 
 def find_model_file(path: str | Path) -> Path:
+    """The file with or without ``.zip``. ``"pretrained"`` is the one that ships, unless a path has that name."""
     for candidate in (Path(path), Path(f"{path}.zip")):
         if candidate.is_file():
             return candidate
+    if path == PRETRAINED.stem and not Path(path).exists():
+        return PRETRAINED
     remedy = "It is a folder: name the .zip file in it." if Path(path).is_dir() else "Check the path."
     raise FileNotFoundError(f"There is no model file at '{path}'. {remedy}")
 
@@ -83,6 +88,11 @@ class SelfDescribingModel(BaseAlgorithm):
 
     env_settings: dict[str, Any] | None = None
     """The settings of the env that it was last given, if that env declares any."""
+
+    def _setup_learn(self, *args: Any, **kwargs: Any) -> tuple[int, BaseCallback]:
+        setup = super()._setup_learn(*args, **kwargs)
+        self.tensorboard_run = self.logger.dir if self.tensorboard_log else None  # For a resumed run to write to.
+        return setup
 
     def save(self, path: ModelFile, exclude: Iterable[str] | None = None, include: Iterable[str] | None = None) -> None:
         for name, weights in self.policy.state_dict().items():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -66,6 +66,11 @@ class AgentGroup(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Free what the group holds. A second call does nothing."""
+
+
+def as_json_values(settings: Any) -> dict[str, Any]:
+    """A dataclass's fields, with no NumPy number or range among them."""
+    return {name: np.asarray(value).tolist() for name, value in asdict(settings).items()}
 
 
 def select_agent(observations: Observations, agent: int) -> Observations:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +15,7 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 from sb3_foodcollector.envs.adapter import AgentVecEnv
 from sb3_foodcollector.envs.agent_group import AgentGroup, GroupStep, Observations, checked_actions
 from sb3_foodcollector.envs.simulator.settings import Settings
-from sb3_foodcollector.envs.simulator.simulator import Simulator, food_collector_spaces
+from sb3_foodcollector.envs.simulator.simulator import Simulator
 from sb3_foodcollector.envs.window import Window
 from sb3_foodcollector.spaces import ACTION_MASK_KEY
 from sb3_foodcollector.validation import check_choice
@@ -47,9 +48,9 @@ class FoodCollectorParallelEnv(ParallelEnv):
         self.possible_agents = [f"agent_{index}" for index in range(self.simulator.n_agents)]
         self.agents: list[str] = []
         # Each agent has spaces of its own, so that seeding one leaves the others alone.
-        self._spaces = {agent: food_collector_spaces(self.simulator.settings.laser) for agent in self.possible_agents}
+        both = self.simulator.observation_space, self.simulator.action_space
+        self._spaces: dict[str, Any] = {agent: copy.deepcopy(both) for agent in self.possible_agents}
         self._window = Window(Simulator.decisions_per_second)
-        self._has_pellets = False
 
     def observation_space(self, agent: str) -> spaces.Box:
         return self._spaces[agent][0]
@@ -58,11 +59,7 @@ class FoodCollectorParallelEnv(ParallelEnv):
         return self._spaces[agent][1]
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[dict, dict]:
-        if seed is None and self._has_pellets and self.simulator.settings.carry_over:
-            views = self.simulator.begin_episode(fresh_pellets=False)
-        else:
-            views = self.simulator.reset(seed)
-        self._has_pellets = True
+        views = self.simulator.next_episode() if seed is None else self.simulator.reset(seed)
         self.agents = list(self.possible_agents)
         return self._by_agent(views), {agent: {} for agent in self.agents}
 

@@ -37,7 +37,7 @@ def export_onnx(
 
     Nothing is written unless the file acts as the model does, to within 1e-4. Returns the largest difference found.
 
-    :param model: A model, or its ``.zip``.
+    :param model: A model, its ``.zip``, or ``"pretrained"``.
     :param path: Ends in ``.onnx``.
     :param vec_normalize: The observation statistics that it was trained with, or their file, which is a pickle. By
         default those of its env or of its zoo run. False leaves them out.
@@ -47,7 +47,7 @@ def export_onnx(
         raise ValueError(f"'{path}' is not a name that Unity imports. Give a file name that ends in .onnx.")
     model_file = None
     if not isinstance(model, BaseAlgorithm):
-        model_file = find_model_file(Path(model))
+        model_file = find_model_file(os.fspath(model))
         model = load_model(model_file, device="cpu")
     normalizer = find_normalizer(model, model_file, vec_normalize)
     sensors = sensor_inputs(model.observation_space, normalizer, find_frame_stack(model, model_file))

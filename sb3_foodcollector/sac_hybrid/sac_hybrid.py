@@ -178,9 +178,7 @@ class HybridSAC(SelfDescribingModel, SAC):
         if reset_num_timesteps or self._last_obs is None:  # SB3 is about to reset the env.
             self.replay_buffer.truncate_episodes()
         self.optimize_memory_usage = False  # Frames are stored once in any case.
-        setup = super()._setup_learn(total_timesteps, callback, reset_num_timesteps, *args, **kwargs)
-        self.tensorboard_run = self.logger.dir if self.tensorboard_log else None  # For a resumed run to write to.
-        return setup
+        return super()._setup_learn(total_timesteps, callback, reset_num_timesteps, *args, **kwargs)
 
     def collect_rollouts(self, *args: Any, **kwargs: Any) -> RolloutReturn:
         rollout = super().collect_rollouts(*args, **kwargs)

@@ -18,10 +18,9 @@ from sb3_foodcollector.envs.registry import FOOD_COLLECTOR_ID, VEC_ENV_MAKERS
 from sb3_foodcollector.evaluation.generalisation import MAX_EPISODE_STEPS, evaluate_levels, has_levels
 from sb3_foodcollector.evaluation.protocol import evaluate
 from sb3_foodcollector.studies.plan import MAIN_FIGURE, Run
+from sb3_foodcollector.zoo.envs import evaluation_seed
 
 _ENVS_AT_ONCE = 10
-# Env number i of a run has the run's seed plus i, so small seeds would replay levels from training.
-_SEED_OFFSET = 1_000_000_007
 
 
 def score(run: Run, manager: ExperimentManager, model: BaseAlgorithm, episodes: int) -> tuple[dict[str, float], str]:
@@ -33,7 +32,7 @@ def score(run: Run, manager: ExperimentManager, model: BaseAlgorithm, episodes: 
         wrappers = "" if manager.vec_env_wrapper is None else ", behind training's wrappers"
         where, length = f"{describe_env(run.env, settings)}, by the protocol of 'evaluate'{wrappers}", "episodes"
     else:
-        seed_for_play = (seed + _SEED_OFFSET) % 2**31
+        seed_for_play = evaluation_seed(seed)
         set_random_seed(seed_for_play)
         with closing(_own_env(manager, model, episodes, seed_for_play)) as env:
             if has_levels(env):

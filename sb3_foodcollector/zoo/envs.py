@@ -60,6 +60,11 @@ class FollowFirstAgent(VecEnvWrapper):
         return observations, rewards, dones.view(_FirstAgentDones), infos
 
 
+def evaluation_seed(seed: int) -> int:
+    """Env number i of a run has the run's seed plus i, so a small seed would replay levels from training."""
+    return (seed + 1_000_000_007) % 2**31
+
+
 def hand_out_sparse_views(env: VecEnv) -> None:
     """If ``env`` is the simulator with no wrapper of the user's, spare it unpacking views for PPO to pack again."""
     if isinstance(env, MonitorFile) and isinstance(env.venv, FoodCollectorVecEnv):

@@ -30,7 +30,7 @@ from sb3_foodcollector.envs.simulator.settings import Settings
 from sb3_foodcollector.loading import ALGORITHMS
 from sb3_foodcollector.sac_hybrid import HybridSAC
 from sb3_foodcollector.zoo import hyperparameters
-from sb3_foodcollector.zoo.envs import hand_out_sparse_views
+from sb3_foodcollector.zoo.envs import evaluation_seed, hand_out_sparse_views
 from sb3_foodcollector.zoo.levels import level_callbacks
 from sb3_foodcollector.zoo.resuming import BUFFER_FILE, NETWORK_KEYS, SavedRun, restore_replay_buffer
 from sb3_foodcollector.zoo.safety import SafetyCallback
@@ -40,7 +40,6 @@ _ZOO_EVAL_FREQ = 25_000
 _EVALUATIONS = 10
 _FEWEST_STEPS_BETWEEN_EVALUATIONS = 100_000
 _EVALUATION_ARENAS = 4
-_EVALUATION_SEED_OFFSET = 1_000_000_007
 _LOG_ENTRIES = 50
 _FEWEST_ROLLOUT_STEPS = 32
 
@@ -102,7 +101,7 @@ class Manager(ExperimentManager):
         options = dict(self.env_kwargs)
         if self.has_our_env:
             options.pop("n_arenas", None)
-            options["seed"] = (options.get("seed", self.seed) + _EVALUATION_SEED_OFFSET) % 2**31
+            options["seed"] = evaluation_seed(options.get("seed", self.seed))
         return options | (self._eval_env_kwargs_args or {})
 
     def setup_experiment(self) -> tuple[BaseAlgorithm, dict[str, Any]] | None:

@@ -73,8 +73,9 @@ def test_the_gru_has_the_outputs_and_gradients_of_torchs_across_restarts(device)
         ({"sequence_length": 7}, {}),
         ({"sequence_length": 5, "forget_probability": 0.2}, {"share_features_extractor": False}),
         ({}, {"recurrent": False}),
+        ({"sequence_length": 7, "growth_timesteps": 40}, {}),
     ],
-    ids=["whole", "uneven", "own-critic", "no-memory"],
+    ids=["whole", "uneven", "own-critic", "no-memory", "growing"],
 )
 def test_a_replay_across_episode_ends_gives_what_was_collected(device, options, network):
     observations = spaces.Dict({**BOTH, ACTION_MASK_KEY: spaces.MultiBinary(3)})
@@ -93,7 +94,7 @@ def test_a_replay_across_episode_ends_gives_what_was_collected(device, options, 
             th.testing.assert_close(distribution.log_prob(batch.actions), batch.old_log_prob, **tolerance)
             th.testing.assert_close(values.flatten(), batch.old_values, **tolerance)
             replayed += batch.returns.tolist()
-        assert sorted(replayed) == sorted(buffer.returns.flatten().tolist())
+        assert sorted(replayed) == sorted(buffer.returns[: buffer.pos].flatten().tolist())
         checked.append(len(replayed))
         update()
 

@@ -144,6 +144,18 @@ def test_a_replay_gives_what_was_collected_across_episodes_and_rollouts(minibatc
     assert sum(checked) == 5 * 24
 
 
+def test_rollouts_and_minibatches_grow_from_a_quarter_and_a_short_one_is_an_ordinary_one():
+    options = {"n_epochs": 1, "seed": 0, "min_learning_rate": None}
+    growing = PPOTransformer("MlpPolicy", noise(), n_steps=16, batch_size=16, growth_timesteps=32, **options)
+    growing.learn(90, spy := Spy(lambda step: step["n_steps"]))
+    assert spy.seen == [step for length in (4, 7, 12, 16, 16) for step in range(length)]
+    assert growing.optimizer_steps == 2 * 5
+
+    short = PPOTransformer("MlpPolicy", noise(), n_steps=16, batch_size=16, growth_timesteps=1e9, **options).learn(24)
+    plain = PPOTransformer("MlpPolicy", noise(), n_steps=4, batch_size=4, **options).learn(24)
+    th.testing.assert_close(short.policy.state_dict(), plain.policy.state_dict())
+
+
 def test_the_window_starts_as_copies_of_the_first_frame_and_holds_only_the_last_frames():
     model = PPOTransformer("MlpPolicy", noise(), policy_kwargs={"window": 3, "previous_action": False}, seed=0)
 

@@ -79,6 +79,11 @@ def test_waiting_plays_the_whole_episode_and_pays_each_agent_its_own():
     assert episode_ends(PettingZooVecEnv(Lives(2, 4), early_end="wait"), 4) == [(4, 2, False), (8, 4, False)]
 
 
+@pytest.mark.parametrize(("turn_mode", "sign_axes"), [("sign", (2,)), ("proportional", ())])
+def test_the_action_space_says_how_turns_count(turn_mode, sign_axes):
+    assert FoodCollectorParallelEnv(turn_mode=turn_mode).action_space("agent_0").layout.sign_axes == sign_axes
+
+
 def test_our_policy_trains_on_it_and_obeys_its_masks():
     env = PettingZooVecEnv([Lives(3), Lives(3)])
     model = PPOTransformer("MultiInputPolicy", env, n_steps=16, batch_size=16, seed=0).learn(32)

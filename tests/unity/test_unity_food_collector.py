@@ -68,6 +68,10 @@ def test_a_players_run_is_replayed_on_the_simulator_without_its_build():
     assert (type(env), env.action_space.shape) == (FoodCollectorVecEnv, (3,))
 
 
+def test_a_player_that_scales_its_turns_has_no_axis_that_counts_by_sign(editors):
+    assert editors.env(FoodCollector, turn_mode="proportional").action_space.layout.sign_axes == ()
+
+
 def test_the_food_collector_id_refuses_another_scene(editors):
     with pytest.raises(ValueError, match="Use UnityScene-v0"):
         VEC_ENV_MAKERS["FoodCollector-v0"](1, 0, editor=True, port=editors.play(Reach), census=0)

@@ -132,6 +132,14 @@ def test_a_rollout_keeps_its_size_when_the_env_has_another_number_of_agents(zoo)
     assert load_model(model_path()).n_steps == 32
 
 
+@pytest.mark.parametrize(("more", "is_sparse"), [((), True), (("normalize:True",), False)])
+def test_training_gets_sparse_views_unless_a_wrapper_needs_arrays(zoo, monkeypatch, more, is_sparse):
+    seen = []
+    monkeypatch.setattr(SafetyCallback, "_on_step", lambda self: seen.append(self.locals["new_obs"]) or True)
+    zoo("train", "-n", 1, *SMALL, *more)
+    assert {isinstance(views, np.ndarray) for views in seen} == {not is_sparse}
+
+
 def test_one_nested_option_can_be_changed_alone(zoo, capsys):
     zoo("train", "-n", 48, "--vec-env", "subproc", *SMALL, "policy_kwargs:dict(window=2)")
     network = load_model(model_path()).policy_kwargs

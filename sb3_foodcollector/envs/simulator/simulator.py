@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from typing import Any
 
 import numba
@@ -11,7 +10,7 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import tile_images
 
 from sb3_foodcollector.bit_grids import BitGrids
-from sb3_foodcollector.envs.agent_group import AgentGroup, GroupStep
+from sb3_foodcollector.envs.agent_group import AgentGroup, GroupStep, as_json_values
 from sb3_foodcollector.envs.behaviour import behaviour_figures
 from sb3_foodcollector.envs.simulator import rules, scene, sensor
 from sb3_foodcollector.envs.simulator.render import draw_arena
@@ -50,12 +49,12 @@ class Simulator(AgentGroup):
         self.agents["half_size"] = settings.agent_scale / 2
         self.pellets = np.zeros((n_arenas, settings.n_food + settings.n_poison), scene.PELLET_RECORD)
         self.pellets["poison"][:, settings.n_food :] = True
-        self.decisions = 0
+        self.decisions, self._has_pellets = 0, False
         self._seed(seed)
 
     @property
     def env_settings(self) -> dict[str, Any]:
-        return {name: np.asarray(value).item() for name, value in asdict(self.settings).items()}
+        return as_json_values(self.settings)
 
     def _seed(self, seed: int | None) -> None:
         if seed is not None:
@@ -67,9 +66,14 @@ class Simulator(AgentGroup):
             self._seed(seed)
         return self.begin_episode(fresh_pellets=True)
 
+    def next_episode(self) -> np.ndarray:
+        """Like :meth:`reset`, but with ``carry_over`` the pellets stay."""
+        return self.begin_episode(fresh_pellets=not (self.settings.carry_over and self._has_pellets))
+
     def begin_episode(self, fresh_pellets: bool) -> np.ndarray:
         if fresh_pellets:
             rules.lay_out_pellets(self.pellets, self._streams)
+            self._has_pellets = True
         rules.place_agents(self.agents, self._streams)
         for name in scene.EPISODE_TOTALS:
             self.agents[name] = 0
@@ -124,7 +128,7 @@ class Simulator(AgentGroup):
         if self.episode_is_over:
             step.statistics = self.episode_totals()
             step.final_observations = step.observations
-            step.observations = self.begin_episode(fresh_pellets=not self.settings.carry_over)
+            step.observations = self.next_episode()
         return step
 
     def draw(self, agent: int) -> np.ndarray:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from sb3_foodcollector.envs.agent_group import GroupStep, Observations
+from sb3_foodcollector.envs.agent_group import GroupStep, Observations, as_json_values
 from sb3_foodcollector.envs.simulator.settings import MAX_AGENTS_PER_ARENA, Settings
 from sb3_foodcollector.envs.simulator.simulator import food_collector_spaces
 from sb3_foodcollector.envs.unity.behavior import Behavior
@@ -62,13 +62,13 @@ class FoodCollectorGroup(UnityGroup):
             )
         per_arena = len(players.sessions[0].roster.seats) // ARENAS
         self.settings = replace(settings, agents_per_arena=min(max(per_arena, 1), MAX_AGENTS_PER_ARENA))
-        self.observation_space, self.action_space = food_collector_spaces(settings.laser)
+        self.observation_space, self.action_space = food_collector_spaces(settings.laser, settings.turn_mode)
         self._decisions = 0
 
     @property
     def env_settings(self) -> dict[str, Any]:
         """The simulator's own, so that a model runs on either."""
-        return {name: np.asarray(value).item() for name, value in asdict(self.settings).items()}
+        return as_json_values(self.settings)
 
     def reset(self, seed: int | None = None) -> Observations:
         self._decisions = 0

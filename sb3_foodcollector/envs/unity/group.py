@@ -141,12 +141,17 @@ class UnityGroup(AgentGroup):
         self.players.reset(seed)
         return self._observe([seat.request for seat in self.players.seats])
 
-    def step(self, actions: np.ndarray) -> GroupStep:
+    def _play(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each agent's reward, whether its episode has ended, and whether by truncation."""
         self.players.step(self.behavior.split(actions))
         seats = self.players.seats
         ended = np.array([seat.ending is not None for seat in seats])
         truncated = np.array([seat.ending is not None and seat.ending.max_step_reached for seat in seats])
-        rewards = np.array([seat.reward for seat in seats], np.float32)
+        return np.array([seat.reward for seat in seats], np.float32), ended, truncated
+
+    def step(self, actions: np.ndarray) -> GroupStep:
+        rewards, ended, truncated = self._play(actions)
+        seats = self.players.seats
         step = GroupStep(self._observe([seat.request for seat in seats]), rewards, ended & ~truncated, truncated)
         if ended.any():
             endings = self._observe([seat.ending for seat in seats if seat.ending is not None])

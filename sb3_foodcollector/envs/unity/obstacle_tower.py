@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs
 
 from sb3_foodcollector.envs.adapter import AgentVecEnv
-from sb3_foodcollector.envs.agent_group import GroupStep, Observations
+from sb3_foodcollector.envs.agent_group import GroupStep, Observations, as_json_values
 from sb3_foodcollector.envs.levels import LEVEL_OPTION, Levels, Seeds
 from sb3_foodcollector.envs.unity.group import Players, UnityGroup
 from sb3_foodcollector.envs.unity.options import Options
@@ -156,7 +156,7 @@ class TowerGroup(UnityGroup):
 
     @property
     def env_settings(self) -> dict[str, Any]:
-        return {name: np.asarray(value).tolist() for name, value in asdict(self.settings).items()}
+        return as_json_values(self.settings)
 
     def set_environment_parameters(self, parameters: Any) -> None:
         if SEED_PARAMETER in parameters:
@@ -170,11 +170,8 @@ class TowerGroup(UnityGroup):
         return self._observations(*self._read_requests())
 
     def step(self, actions: np.ndarray) -> GroupStep:
-        self.players.step(self.behavior.split(actions))
+        rewards, ended, truncated = self._play(actions)
         seats, before = self.players.seats, self._vectors
-        rewards = np.array([seat.reward for seat in seats], np.float32)
-        ended = np.array([seat.ending is not None for seat in seats])
-        truncated = np.array([seat.ending is not None and seat.ending.max_step_reached for seat in seats])
         pictures, vectors = self.behavior.read_sensors([seat.ending or seat.request for seat in seats])
         step = GroupStep(self._observations(pictures, vectors), rewards, ended & ~truncated, truncated)
         step.infos = _infos(rewards, ended, before, vectors)

@@ -47,10 +47,8 @@ def _rebuild(name: str) -> Any:
 
 
 Message = _rebuild("unity_message").UnityMessageProto
-AgentInfo = _rebuild("agent_info").AgentInfoProto
 Observation = _rebuild("observation").ObservationProto
 BrainParameters = _rebuild("brain_parameters").BrainParametersProto
-Capabilities = _rebuild("capabilities").UnityRLCapabilitiesProto
 RecordingHeader = _rebuild("demonstration_meta").DemonstrationMetaProto
 RecordedStep = _rebuild("agent_info_action_pair").AgentInfoActionPairProto
 STEP, RESET = _rebuild("command").STEP, _rebuild("command").RESET
