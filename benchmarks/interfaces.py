@@ -1,6 +1,6 @@
 """Times every feature through every interface, at small and large sizes that nothing was tuned to.
 
-    python benchmarks/interfaces.py [--only start env train window predict scaling commands unity]
+    python benchmarks/interfaces.py [--only start env train window cores predict scaling commands unity]
 
 Models come from each algorithm's Food Collector YAML, on the GPU if there is one. Commands are timed whole, start-up
 included. A rate is of at least ``--seconds``, after a first pass that pays for loading and compiling.
@@ -129,6 +129,16 @@ def window() -> dict:
     return {size: training_rate(build("ppo_transformer", policy_kwargs={"window": size})) for size in (1, 8, 64)}
 
 
+def cores() -> dict:
+    """The default's training steps per second on one thread and on two, with rollouts of their full size."""
+    rates, before = {1: [], 2: []}, th.get_num_threads()
+    for threads in [*rates] * 3:
+        th.set_num_threads(threads)
+        rates[threads].append(training_rate(build("ppo_transformer", growth_timesteps=0)))
+    th.set_num_threads(before)
+    return {"one": str(rates[1]), "two": str(rates[2]), "ratio": round(sum(rates[2]) / sum(rates[1]), 2)}
+
+
 def predict() -> dict:
     """Microseconds for one observation."""
     times = {}
@@ -144,7 +154,7 @@ def scaling() -> dict:
     """Ten times the agents, for as many steps each, and ten times the steps."""
     return {
         f"{agents} agents, {steps} steps": zoo_train("ppo_transformer", steps, "-params", f"n_envs:{agents}")
-        for agents, steps in ((300, 96_000), (3000, 960_000), (300, 960_000))
+        for agents, steps in ((300, 48_000), (3000, 480_000), (300, 480_000))
     }
 
 
@@ -172,7 +182,7 @@ def unity() -> dict:
     }
 
 
-GROUPS = {group.__name__: group for group in (start, env, train, window, predict, scaling, commands, unity)}
+GROUPS = {group.__name__: group for group in (start, env, train, window, cores, predict, scaling, commands, unity)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

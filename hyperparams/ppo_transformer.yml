@@ -1,6 +1,6 @@
 FoodCollector-v0:
   policy: CnnPolicy
-  n_timesteps: !!float 5e6
+  n_timesteps: !!float 6e6
   n_envs: 480
   n_steps: 32
   batch_size: 5120

@@ -17,6 +17,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TRAIN = "python -m rl_zoo3.train --algo ppo_transformer --env FoodCollector-v0"
 SHORTER = {
     "-optimize": "--n-trials 1 -n 4000",
+    "MiniGrid-Unlock-v0": "--eval-freq -1",
     "rl_zoo3.enjoy": "-n 2",
     "rl_zoo3.record_video": "-n 2",
     "n_players:4": "--env-kwargs file_name:\"'builds/Game.x86_64'\" --eval-freq -1",
@@ -24,8 +25,8 @@ SHORTER = {
     "record": "--steps 2",
     "study": "--check",
 }
-# These install, serve, need other machines or take long. .ci/run runs the README's line that installs and tests.
-NOT_RUN = re.compile(r"python3 -m venv|pip install|tensorboard|dask|python benchmarks/|.* --scheduler")
+# These install, serve, take long, or need other machines or Unity's own game. .ci/run runs the README's test line.
+NOT_RUN = re.compile(r"python3 -m venv|pip install|tensorboard|dask|python benchmarks/|.*(--scheduler|ObstacleTower)")
 
 
 def blocks(page, language):
