@@ -12,7 +12,6 @@ import argparse
 import contextlib
 import io
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,6 +19,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import psutil
 import torch as th
 from common import write_result
 from rl_zoo3.exp_manager import ExperimentManager
@@ -36,16 +36,18 @@ LEAST_SECONDS = 1.5
 
 def run(*arguments, **variables) -> dict[str, float]:
     """The time and the peak memory of ``python ARGUMENTS``."""
-    start = time.perf_counter()
+    start, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(
-            [sys.executable, *map(str, arguments)], stdout=log, stderr=log, env=os.environ | variables
-        )
-        _, status, usage = os.wait4(process.pid, 0)
+        command = [sys.executable, *map(str, arguments)]
+        process = psutil.Popen(command, stdout=log, stderr=log, env=os.environ | variables)
+        while process.poll() is None:  # The system's own figure for a child would include this process.
+            with contextlib.suppress(psutil.Error):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
         log.seek(0)
-        if status:
+        if process.returncode:
             raise RuntimeError(f"{arguments} failed:\n{log.read().decode()[-2000:]}")
-    return {"seconds": round(time.perf_counter() - start, 1), "peak_gb": round(usage.ru_maxrss * 1024 / 1e9, 2)}
+    return {"seconds": round(time.perf_counter() - start, 1), "peak_gb": round(peak / 1e9, 2)}
 
 
 def zoo_train(algo: str, steps: int, *more) -> dict[str, float]:
@@ -105,15 +107,19 @@ def start() -> dict:
     }
 
 
+def arenas_of(n_agents: int) -> dict[str, int]:
+    return {"n_arenas": max(n_agents // 3, 1), "agents_per_arena": min(n_agents, 3)}
+
+
 def env() -> dict:
     """Agent-steps per second, with random actions."""
     rates, random = {}, np.random.default_rng(0)
     for n in AGENTS:
-        vec_env = FoodCollectorVecEnv(max(n // 3, 1), min(n, 3), seed=0)
+        vec_env = FoodCollectorVecEnv(**arenas_of(n), seed=0)
         vec_env.reset()
         batches = random.uniform(-1, 1, (16, n, 4))
         rates[f"VecEnv of {n}"] = round(
-            n * len(batches) * calls_per_second(lambda e=vec_env, b=batches: [e.step(each) for each in b])
+            n * len(batches) * calls_per_second(lambda e=vec_env, b=batches: [e.step(each)[1] for each in b])
         )
     single, action = gym.make(ENV, episode_length=10**9), np.array([1, 0, 1, 0], np.float32)
     single.reset(seed=0)
@@ -122,7 +128,7 @@ def env() -> dict:
 
 def train() -> dict:
     """Training steps per second."""
-    return {f"{algo}, {n} agents": training_rate(build(algo, n_envs=n)) for algo in ALGORITHMS for n in AGENTS}
+    return {f"{algo}, {n} agents": training_rate(build(algo, arenas_of(n))) for algo in ALGORITHMS for n in AGENTS}
 
 
 def window() -> dict:
@@ -143,7 +149,7 @@ def predict() -> dict:
     """Microseconds for one observation."""
     times = {}
     for algo in ALGORITHMS:
-        model = build(algo, n_envs=3)
+        model = build(algo, arenas_of(3))
         view = model.env.reset()[0]
         state = model.predict(view)[1]
         times[algo] = round(1e6 / calls_per_second(lambda m=model, v=view, s=state: m.predict(v, s, None, True)))

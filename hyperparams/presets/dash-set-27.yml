@@ -1,5 +1,5 @@
 # For --algo ppo_transformer: the best reduced action set of examples/study_dash_food_collector.yml.
-# It has every way to move and turn, and no laser.
+# It has every way to move and turn, and no laser. The study's other arms of ppo_transformer start from it too.
 FoodCollector-v0:
   policy: CnnPolicy
   n_timesteps: !!float 4.8e6

@@ -33,6 +33,7 @@ from sb3_foodcollector.studies.scoring import describe_env, score
 from sb3_foodcollector.validation import check_names, option_names
 from sb3_foodcollector.yaml_files import read_yaml
 from sb3_foodcollector.zoo import hyperparameters
+from sb3_foodcollector.zoo.manager import Manager
 
 _LIBRARIES = ("sb3_foodcollector", "rl_zoo3", "stable_baselines3", "torch", "gymnasium", "numpy", "numba")
 
@@ -149,6 +150,8 @@ def _set_up(run: Run, folder: Path, device: str, tensorboard_log: str = "") -> t
         device=device,
         config=str(config),
     )
+    if isinstance(manager, Manager):
+        manager.exact_options.clear()
     experiment = manager.setup_experiment()
     assert experiment is not None
     config.unlink()

@@ -52,6 +52,8 @@ class Manager(ExperimentManager):
         self.config = hyperparameters.find_config(self.algo, options.get("config")) or self.config
         self.model_path = Path(self.save_path, f"{self.env_name}.zip")
         self.buffer_path = Path(self.save_path, BUFFER_FILE)
+        self.exact_options = set(self.custom_hyperparams or {})
+        """Those that are not scaled to the env's number of agents, as a YAML file's are."""
         self.fine_tune = False
         self.saved_run: SavedRun | None = None
         self._training_env: VecEnv | None = None
@@ -141,7 +143,7 @@ class Manager(ExperimentManager):
             self.has_our_env
             and planned_envs != env.num_envs
             and isinstance(steps := hyperparams.get(name), int)
-            and name not in (self.custom_hyperparams or {})
+            and name not in self.exact_options
         ):
             hyperparams[name] = max(round(steps * planned_envs / env.num_envs), min(steps, fewest))
             print(f"The env has {env.num_envs} agents, not {planned_envs}, so {name} is {hyperparams[name]}.")

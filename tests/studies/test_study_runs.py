@@ -53,6 +53,12 @@ FOOD_COLLECTOR = {
 }
 
 
+def test_a_rollout_keeps_its_size_when_the_env_has_fewer_agents_as_in_the_zoo(bench, trained):
+    fewer = {"hyperparams": {"n_envs": 12, "env_kwargs": {"n_arenas": 1}}}
+    assert bench.study(FOOD_COLLECTOR | {"arms": {"a": fewer}}) == 0
+    assert load_model(only_result(bench)[1]).n_steps == 32
+
+
 def test_food_collector_is_scored_as_evaluate_scores_the_saved_model(bench, trained):
     assert bench.study(FOOD_COLLECTOR | {"arms": {"a": None}}) == 0
     result, model_path = only_result(bench)
