@@ -26,7 +26,8 @@ TRAIN = [sys.executable, "-m", "rl_zoo3.train", "--algo", "ppo_transformer", "--
 
 def stateless_score(path: Path) -> float:
     """J_mean on the protocol's episodes, for a script that calls ``model.predict(obs)`` and nothing more."""
-    model, env = load_model(path), FoodCollectorVecEnv(80, seed=42)
+    model = load_model(path)
+    env = FoodCollectorVecEnv(80, seed=42, laser=model.env_settings["laser"])
     views, total = env.reset(), 0.0
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

@@ -21,7 +21,7 @@ FoodCollector-v0:
     n_heads: 2
     mirror_axes: [1, 2]
     dead_reckoning: {kept: 0.736, turn_degrees: 30}
-    first_choice_logit: 9  # It starts out hardly ever firing. Agents that take to the laser eat less.
+    first_choice_logit: 10  # It starts out hardly ever firing. With 4, some seeds take to the laser.
     auxiliary_value: true
     optimizer_class: muon
     features_extractor_kwargs:

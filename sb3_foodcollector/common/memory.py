@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch as th
 from torch import Tensor, nn
 
+from sb3_foodcollector.common.window_attention import can_share_frames, transform_windows
 from sb3_foodcollector.networks.gru import GRU
 from sb3_foodcollector.networks.transformer import TemporalTransformer
 
@@ -70,6 +71,9 @@ class WindowMemory(Memory):
         return self.transformer(windows.reshape(-1, self.window, self.output_size)), windows[:, self.output_size :]
 
     def replay(self, tokens: Tensor, windows: Tensor) -> Tensor:
+        own = windows[:, -self.window :]
+        if can_share_frames(self.transformer, tokens, own):
+            return transform_windows(self.transformer, tokens, own)
         return self.transformer(self._gather(tokens, windows))
 
     def rebuild_state(self, tokens: Tensor, windows: Tensor, state: Tensor) -> Tensor:

@@ -80,10 +80,13 @@ class TransformerLayer(nn.Module):
     def forward(self, tokens: Tensor, n_queries: int) -> Tensor:
         kept = tokens[:, int(tokens.shape[1]) - n_queries :]
         if self.norm_first:
-            kept = kept + self.dropout(self.attention(self.attention_norm(tokens), n_queries))
-            return kept + self.dropout(self.feedforward(self.feedforward_norm(kept)))
-        kept = self.attention_norm(kept + self.dropout(self.attention(tokens, n_queries)))
-        return self.feedforward_norm(kept + self.dropout(self.feedforward(kept)))
+            return self.with_feedforward(kept + self.dropout(self.attention(self.attention_norm(tokens), n_queries)))
+        return self.with_feedforward(self.attention_norm(kept + self.dropout(self.attention(tokens, n_queries))))
+
+    def with_feedforward(self, tokens: Tensor) -> Tensor:
+        if self.norm_first:
+            return tokens + self.dropout(self.feedforward(self.feedforward_norm(tokens)))
+        return self.feedforward_norm(tokens + self.dropout(self.feedforward(tokens)))
 
 
 class TemporalTransformer(nn.Module):
