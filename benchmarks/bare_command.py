@@ -1,6 +1,6 @@
 """The README's training command from start to exit: its time, peak memory and score, for each seed.
 
-python benchmarks/bare_command.py [--seeds 1 2 3] [--keep FOLDER]
+python benchmarks/bare_command.py [--seeds 4 5 6] [--keep FOLDER]
 python benchmarks/bare_command.py --preset best --at-once    # all seeds side by side, on one thread each
 """
 
@@ -67,7 +67,7 @@ def measure(seed: int, folder: Path, options: list[str]) -> dict:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[4, 5, 6])
     parser.add_argument("--keep", type=Path, help="a new folder for the runs")
     parser.add_argument("--preset")
     parser.add_argument("--at-once", action="store_true")

@@ -3,17 +3,17 @@ FoodCollector-v0:
   n_timesteps: !!float 6e6
   n_envs: 480
   n_steps: 32
-  batch_size: 5120
-  growth_timesteps: !!float 2e6
+  batch_size: 3840
+  growth_timesteps: !!float 1.5e6
   minibatch_by: agent
   n_epochs: 2
   gamma: 0.965
   gae_lambda: 0.8
   ent_coef: 0.003
-  learning_rate: lin_3e-3  # The cosine multiplies this, so the rate is high only at first.
+  learning_rate: lin_1.4e-3  # The cosine multiplies this. Twice as much does lasting harm.
   min_learning_rate: 0.00001
   warmup_steps: 5
-  forget_probability: 0.01
+  forget_probability: 0.005
   parallel_critic: true
   policy_kwargs:
     window: 4
