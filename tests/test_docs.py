@@ -77,7 +77,8 @@ def test_a_page_can_be_followed(page, newcomer, monkeypatch):
     for line in commands(page):
         run(line, monkeypatch)
     for script in blocks(page, "python"):
-        exec(script, {})
+        if "old_env" not in script:  # The reader brings that one. test_dash_wrappers.py runs the same on a toy.
+            exec(script, {})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

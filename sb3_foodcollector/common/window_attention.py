@@ -57,10 +57,11 @@ class _Attend(th.autograd.Function):
             scales.shape,
         ]
         ctx.inputs, ctx.shapes, ctx.windows = inputs, shapes, windows.contiguous().numpy()
-        ctx.products = _key_products(*_arrays(inputs, shapes)[:3], ctx.windows)
+        query_rows, frame_rows, place_rows, scale_rows = _arrays(inputs, shapes)
+        ctx.products = _key_products(query_rows, frame_rows, place_rows, ctx.windows)
         window_scales = scales[windows, th.arange(windows.shape[1])].T[:, :, None]
         ctx.weights = (th.from_numpy(ctx.products) * window_scales).softmax(dim=0).numpy()
-        return th.from_numpy(_mix_values(*_arrays(inputs, shapes)[1:], ctx.windows, ctx.weights)).flatten(1)
+        return th.from_numpy(_mix_values(frame_rows, place_rows, scale_rows, ctx.windows, ctx.weights)).flatten(1)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]

@@ -100,7 +100,7 @@ def test_a_replay_across_episode_ends_gives_what_was_collected(device, options, 
 
     model.train = check_then_update
     model.learn(180)
-    assert checked == [60] * 3
+    assert checked == ([15, 30, 60, 60, 60] if "growth_timesteps" in options else [60] * 3)
 
 
 class Cue(gym.Env):

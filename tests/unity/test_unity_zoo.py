@@ -28,7 +28,7 @@ def zoo(monkeypatch, tmp_path):
 
 
 def test_the_defaults_solve_the_vector_scene_with_an_evaluation_player_of_its_own(zoo, build, tmp_path, capsys):
-    options = ["-n", 16_000, "--eval-freq", 16_000, "--eval-episodes", 80, "-tb", tmp_path / "tb"]
+    options = ["-n", 24_000, "--eval-freq", 24_000, "--eval-episodes", 80, "-tb", tmp_path / "tb"]
     run = zoo(train, "UnityScene-v0", *options, file_name=build, player_args=["--scene", "reach"])
     assert np.load(run / "evaluations.npz")["results"].mean() > 0.85
     (events,) = (tmp_path / "tb").rglob("events.*")

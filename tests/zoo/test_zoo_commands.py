@@ -19,6 +19,7 @@ from sb3_foodcollector.zoo.safety import SafetyCallback
 
 SHORT = ("--env-kwargs", "episode_length:10")
 SMALL = ("-params", "n_envs:6", "n_steps:8", "batch_size:24")
+EVEN = (*SMALL, "growth_timesteps:0")
 
 
 def model_path(run=1, algo="ppo_transformer", env="FoodCollector-v0"):
@@ -195,7 +196,7 @@ def stop_after(monkeypatch, steps):
 
 
 def test_a_resumed_run_continues_its_count_schedule_optimiser_env_and_curve(zoo, monkeypatch):
-    options = ("-n", 480, "-tb", "tb", *SHORT, "laser:False", *SMALL, "warmup_steps:8", "n_epochs:2")
+    options = ("-n", 480, "-tb", "tb", *SHORT, "laser:False", *EVEN, "warmup_steps:8", "n_epochs:2")
     stop_after(monkeypatch, 246)
     zoo("train", *options)
     assert load_model(model_path()).num_timesteps == 246
@@ -228,7 +229,7 @@ def test_a_finished_run_is_extended_or_fine_tuned_only_when_asked(zoo):
 def test_sigterm_saves_and_exits_with_its_code(tmp_path):
     command = [sys.executable, "-u", "-m", "rl_zoo3.train", "--algo", "ppo_transformer", "--env", "FoodCollector-v0"]
     with subprocess.Popen(
-        [*command, "--log-interval", "1", *SMALL], cwd=tmp_path, stdout=subprocess.PIPE, text=True
+        [*command, "--log-interval", "1", *EVEN], cwd=tmp_path, stdout=subprocess.PIPE, text=True
     ) as run:
         next(line for line in run.stdout if "n_updates" in line)
         run.terminate()
