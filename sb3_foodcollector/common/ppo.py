@@ -47,7 +47,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
     :param decay_timesteps: Env steps at which the cosine ends. By default, the end of ``learn``.
     :param max_log_ratio: Clamp the log of the probability ratio to plus or minus this.
     :param growth_timesteps: Rollouts and minibatches start at a quarter of ``n_steps`` and ``batch_size``, and grow to
-        them over this many env steps. Small updates learn soonest, and large ones learn the most and cost the least.
+        them over this many env steps. Small updates learn soonest, and large ones cost the least per step.
     :param minibatch_by: ``"step"`` shuffles all steps. ``"agent"`` keeps each agent's together, which is up to
         ``window`` times cheaper because each frame is then encoded once in an epoch.
     :param forget_probability: The chance that an agent's memory is cleared after a step, as at an episode's start.
