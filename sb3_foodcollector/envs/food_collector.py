@@ -72,7 +72,6 @@ class FoodCollectorEnv(gym.Env):
         self.action_space = self.simulator.action_space
         self.render_mode = render_mode
         self._window = Window(Simulator.decisions_per_second)
-        self._has_pellets = False
 
     @property
     def env_settings(self) -> dict[str, Any]:
@@ -81,14 +80,12 @@ class FoodCollectorEnv(gym.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        if seed is None and not self._has_pellets:
-            seed = self._first_seed
+        seed, self._first_seed = self._first_seed if seed is None else seed, None
         super().reset(seed=seed)
-        if seed is None and self._has_pellets and self.simulator.settings.carry_over:
-            views = self.simulator.begin_episode(fresh_pellets=False)
-        else:
+        if seed is None and self.simulator.keeps_pellets:
+            views = self.simulator.next_episode()
+        else:  # Gymnasium lets a caller replace np_random, so that is what an episode is drawn from.
             views = self.simulator.reset(int(self.np_random.integers(2**63)))
-        self._has_pellets = True
         self._show()
         return views[0], {}
 

@@ -133,7 +133,7 @@ def _set_up(run: Run, folder: Path, device: str, tensorboard_log: str = "") -> t
     set_random_seed(run.seed)
     hyperparams = copy.deepcopy(run.hyperparams)
     env_kwargs = hyperparams["env_kwargs"]
-    config = folder / "the-study.yml"  # The zoo insists on a file, though it is given every setting.
+    config = folder / "the-study.yml"  # The zoo insists on a file. The settings may hold classes, so none goes in it.
     config.write_text(yaml.safe_dump({run.env: {}}), "utf-8")
     manager = ExperimentManager(
         argparse.Namespace(algo=run.algo, env=run.env, seed=run.seed, env_kwargs=env_kwargs),

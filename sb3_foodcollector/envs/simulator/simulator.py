@@ -66,9 +66,13 @@ class Simulator(AgentGroup):
             self._seed(seed)
         return self.begin_episode(fresh_pellets=True)
 
+    @property
+    def keeps_pellets(self) -> bool:
+        return self.settings.carry_over and self._has_pellets
+
     def next_episode(self) -> np.ndarray:
         """Like :meth:`reset`, but with ``carry_over`` the pellets stay."""
-        return self.begin_episode(fresh_pellets=not (self.settings.carry_over and self._has_pellets))
+        return self.begin_episode(fresh_pellets=not self.keeps_pellets)
 
     def begin_episode(self, fresh_pellets: bool) -> np.ndarray:
         if fresh_pellets:
