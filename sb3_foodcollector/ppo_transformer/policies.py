@@ -10,7 +10,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from sb3_foodcollector.common.memory import Memory, WindowMemory
 from sb3_foodcollector.common.policies import MemoryPolicy
 from sb3_foodcollector.networks.transformer import TemporalTransformer
-from sb3_foodcollector.ppo_transformer.mirror import tie_mirror_weights
+from sb3_foodcollector.ppo_transformer.symmetry import tie_weights
 from sb3_foodcollector.validation import check_choice, check_count, check_flag, check_number
 
 MAX_WINDOW = 1024
@@ -35,6 +35,8 @@ class TransformerPolicy(MemoryPolicy):
     :param pooling: ``"last"`` or ``"mean"``.
     :param mirror_axes: Tie the weights so that frames with their rows reversed get the same values, and actions in
         which these axes have changed sign. None ties nothing.
+    :param quarter_turns: With ``mirror_axes``, tie them for frames that are turned by right angles too. The first two
+        axes, forward and right, turn with the frame.
     :param kwargs: As for :class:`~sb3_foodcollector.common.policies.MemoryPolicy`.
     """
 
@@ -57,6 +59,7 @@ class TransformerPolicy(MemoryPolicy):
         pooling: str = "last",
         net_arch: list[int] | dict[str, list[int]] | None = None,
         mirror_axes: list[int] | None = None,
+        quarter_turns: bool = False,
         **kwargs: Any,
     ) -> None:
         check_count("window", window, 0, MAX_WINDOW)
@@ -72,6 +75,9 @@ class TransformerPolicy(MemoryPolicy):
         check_count("feedforward", feedforward, 1, 4 * MAX_WIDTH)
         check_number("dropout", dropout, 0, 0.99)
         check_flag("norm_first", norm_first)
+        check_flag("quarter_turns", quarter_turns)
+        if quarter_turns and mirror_axes is None:
+            raise ValueError("quarter_turns needs mirror_axes. Give them, or set quarter_turns to False.")
         check_choice("pooling", pooling, ("last", "mean"))
         if kwargs.get("share_features_extractor") and critic_window not in (None, window):
             raise ValueError("With share_features_extractor the critic uses the actor's window. Drop critic_window.")
@@ -94,9 +100,9 @@ class TransformerPolicy(MemoryPolicy):
         super().__init__(
             observation_space, action_space, lr_schedule, net_arch=[64] if net_arch is None else net_arch, **kwargs
         )
-        self.mirror_axes = mirror_axes
+        self.mirror_axes, self.quarter_turns = mirror_axes, quarter_turns
         if mirror_axes is not None:
-            tie_mirror_weights(self, mirror_axes)
+            tie_weights(self, mirror_axes, quarter_turns)
 
     def make_memory(self, features_dim: int, for_critic: bool) -> Memory:
         options = self._memory_options
@@ -109,8 +115,8 @@ class TransformerPolicy(MemoryPolicy):
         )
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        own = self._memory_options | self._transformer_options | {"mirror_axes": self.mirror_axes}
-        return super()._get_constructor_parameters() | own
+        ties = {"mirror_axes": self.mirror_axes, "quarter_turns": self.quarter_turns}
+        return super()._get_constructor_parameters() | self._memory_options | self._transformer_options | ties
 
 
 class MlpPolicy(TransformerPolicy):
