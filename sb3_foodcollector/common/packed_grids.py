@@ -144,13 +144,21 @@ def _max_rows(table: np.ndarray, indices: np.ndarray, offsets: np.ndarray) -> tu
     n_grids, width = len(offsets) - 1, table.shape[1]
     maxima, winners = np.zeros((n_grids, width), table.dtype), np.full((n_grids, width), len(table), np.int32)
     for grid in range(n_grids):
-        best, winner = maxima[grid], winners[grid]
-        for place in range(offsets[grid], offsets[grid + 1]):
-            row = indices[place]
+        last = offsets[grid + 1] - 1
+        for place in range(offsets[grid], last + 1, 4):  # Four rows for each pass over the results.
+            rows = (
+                indices[place],
+                indices[min(place + 1, last)],
+                indices[min(place + 2, last)],
+                indices[min(place + 3, last)],
+            )
             for column in range(width):
-                value, so_far = table[np.uint32(row), column], best[column]
-                winner[column] += np.int32(value > so_far) * (row - winner[column])
-                best[column] = max(so_far, value)
+                best, winner = maxima[grid, column], winners[grid, column]
+                for step in range(4):
+                    value = table[np.uint32(rows[step]), column]
+                    winner = rows[step] if value > best else winner
+                    best = max(best, value)
+                maxima[grid, column], winners[grid, column] = best, winner
     return maxima, winners
 
 

@@ -133,10 +133,11 @@ def _add_gradients(
                 by_score = weight * (scale * by_share[age] - expected)  # Softmax's derivative.
                 to_scales[frame, age] += weight * by_share[age] + by_score * products[age, row, head]
                 by_product, share = by_score * scale, weight * scale
+                # A loop that writes to one array is vectorised, and one that writes to several is not.
                 for i in range(queries.shape[2]):
-                    by_key, by_value = by_product * queries[row, head, i], share * gradient[row, head, i]
                     to_queries[row, head, i] += by_product * (frames[frame, 0, head, i] + places[age, 0, head, i])
-                    to_frames[frame, 0, head, i] += by_key
-                    to_places[age, 0, head, i] += by_key
-                    to_frames[frame, 1, head, i] += by_value
-                    to_places[age, 1, head, i] += by_value
+                for totals_of_rows, index in ((to_frames, frame), (to_places, np.uint64(age))):
+                    for i in range(queries.shape[2]):
+                        totals_of_rows[index, 0, head, i] += by_product * queries[row, head, i]
+                    for i in range(queries.shape[2]):
+                        totals_of_rows[index, 1, head, i] += share * gradient[row, head, i]

@@ -59,8 +59,9 @@ def tie_weights(policy: MemoryPolicy, mirror_axes: Sequence[int], quarter_turns:
         elif isinstance(layer, SelfAttention):
             _count_sets(layer.head_width, len(images))
         elif isinstance(layer, WindowMemory) and layer.transformer.positions.any():
-            positions = sinusoidal_positions(layer.window, _count_sets(layer.output_size, len(images)))
-            layer.transformer.positions = positions.repeat_interleave(len(images), dim=1)
+            positions = sinusoidal_positions(layer.window, layer.output_size // 2)
+            fastest = positions[:, : _count_sets(layer.output_size, len(images))]
+            layer.transformer.positions = fastest.repeat_interleave(len(images), dim=1)
     n_axes = len(policy.log_std)
     _tie(policy.log_std, [(image.action[:n_axes, :n_axes].abs(), th.ones(1, 1)) for image in images])
 
