@@ -8,6 +8,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from sb3_foodcollector.spaces import ActionLayout, as_members
+from sb3_foodcollector.validation import check_number
 
 
 class ActionCodec(nn.Module):
@@ -24,6 +25,8 @@ class ActionCodec(nn.Module):
 
     def __init__(self, space: spaces.Space, squash: bool, dead_zone: float | None) -> None:
         super().__init__()
+        if dead_zone is not None:
+            check_number("dead_zone", dead_zone, 0, 0.99)
         self.space, self.squash, self.dead_zone = space, squash, dead_zone
         self.layout = ActionLayout.of(space)
         n_axes = self.layout.continuous

@@ -95,8 +95,6 @@ class MemoryPolicy(ActingPolicy, ActorCriticPolicy):
         check_names(kwargs, option_names(type(self)), "policy_kwargs")
         if kwargs.get("use_sde"):
             raise ValueError("use_sde is not supported with memory and hybrid actions. Leave it off.")
-        if dead_zone is not None:
-            check_number("dead_zone", dead_zone, 0, 0.99)
         check_number(
             "log_std_init, which must be within log_std_bounds,", kwargs.get("log_std_init", 0.0), *log_std_bounds
         )
@@ -281,20 +279,29 @@ class MemoryPolicy(ActingPolicy, ActorCriticPolicy):
             contexts = memory.unroll(tokens.unflatten(0, sequences.started.shape[:2]), state, sequences.started)
             return contexts.flatten(0, 1).index_select(0, windows[:, -1])
 
+        def decide(context: Tensor) -> tuple[HybridDistribution, Tensor | None]:
+            masks = action_masks(frames)
+            distribution, latent = self._actor_heads(context, None if masks is None else masks[windows[:, -1]])
+            return distribution, None if self.auxiliary_value_net is None else self.auxiliary_value_net(latent).float()
+
         if self.share_features_extractor:
-            context = critic_context = recall(False)
+            context = recall(False)
+            (distribution, auxiliary_values), values = decide(context), self._values(context)
         else:
-            context, critic_context = self.critic_thread.both(partial(recall, False), partial(recall, True))
-        masks = action_masks(frames)
-        distribution, latent = self._actor_heads(context, None if masks is None else masks[windows[:, -1]])
-        auxiliary_values = None if self.auxiliary_value_net is None else self.auxiliary_value_net(latent).float()
-        return distribution, self._values(critic_context), auxiliary_values
+            (distribution, auxiliary_values), values = self.critic_thread.both(
+                lambda: decide(recall(False)), lambda: self._values(recall(True))
+            )
+        return distribution, values, auxiliary_values
 
     def rebuild_state(self, history: History, state: AgentState) -> AgentState:
         """``state`` with its remembered frames encoded anew, as an update's replay will see them."""
         frames, previous_actions, windows, _ = history
-        actor = self.actor_memory.rebuild_state(self._tokens(frames, previous_actions, False), windows, state.actor)
-        critic = self.critic_memory.rebuild_state(self._tokens(frames, previous_actions, True), windows, state.critic)
+
+        def rebuild(for_critic: bool) -> Tensor:
+            memory, old = (self.critic_memory, state.critic) if for_critic else (self.actor_memory, state.actor)
+            return memory.rebuild_state(self._tokens(frames, previous_actions, for_critic), windows, old)
+
+        actor, critic = self.critic_thread.both(partial(rebuild, False), partial(rebuild, True))
         return state._replace(actor=actor, critic=critic)
 
     @property
