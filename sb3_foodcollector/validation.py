@@ -11,6 +11,9 @@ from numbers import Integral, Real
 import numpy as np
 import psutil
 
+MAX_WIDTH = 4096
+MAX_LAYERS = 48
+
 
 def check_names(given: Iterable[str], known: Iterable[str], owner: str) -> None:
     """Refuse the first of ``given`` that ``owner`` doesn't know, and name the nearest one that it does."""
@@ -53,6 +56,13 @@ def check_count(name: str, value: object, low: int, high: float = math.inf) -> N
 def check_number(name: str, value: object, low: float, high: float = math.inf) -> None:
     if not isinstance(value, Real) or not low <= float(value) <= high:
         raise ValueError(f"{name} must be a number {_describe_range(low, high)}, not {value!r}.")
+
+
+def check_transformer_sizes(width: int, n_layers: int, n_heads: int) -> None:
+    check_count("width", width, 1, MAX_WIDTH)
+    check_count("n_layers", n_layers, 1, MAX_LAYERS)
+    divisors = [n for n in range(1, width + 1) if width % n == 0]
+    check_choice(f"n_heads, which must divide width={width},", n_heads, divisors)
 
 
 def check_fits_memory(n_bytes: float, what: str, remedy: str) -> None:

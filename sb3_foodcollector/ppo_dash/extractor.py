@@ -13,12 +13,11 @@ from torch import Tensor, nn
 
 from sb3_foodcollector.ppo_dash.normalization import PixelNormalizer
 from sb3_foodcollector.spaces import ACTION_MASK_KEY
-from sb3_foodcollector.validation import check_count, check_fits_memory, check_flag
+from sb3_foodcollector.validation import MAX_WIDTH, check_count, check_fits_memory, check_flag
 
 PAPER_WIDTH = 512
 PAPER_CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (32, 3, 1))
 _SMALL_CONVOLUTIONS = ((32, 3, 2), (32, 3, 1))
-MAX_WIDTH = 4096
 MAX_CONVOLUTIONS = 16
 _BYTES_PER_WEIGHT = 16  # With its gradient and the optimiser's two moments.
 

@@ -10,9 +10,9 @@ from stable_baselines3.common.type_aliases import Schedule
 from sb3_foodcollector.common.acting import ExtractorChoice
 from sb3_foodcollector.common.memory import ActionMemory, GRUMemory, Memory
 from sb3_foodcollector.common.policies import MemoryPolicy
-from sb3_foodcollector.ppo_dash.extractor import MAX_WIDTH, PAPER_WIDTH, DashExtractor
+from sb3_foodcollector.ppo_dash.extractor import PAPER_WIDTH, DashExtractor
 from sb3_foodcollector.spaces import OneHotGrid
-from sb3_foodcollector.validation import check_count, check_flag, check_names, option_names
+from sb3_foodcollector.validation import MAX_WIDTH, check_count, check_flag, check_names, option_names
 
 
 class DashPolicy(MemoryPolicy):

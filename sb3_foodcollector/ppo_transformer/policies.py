@@ -11,11 +11,16 @@ from sb3_foodcollector.common.memory import Memory, WindowMemory
 from sb3_foodcollector.common.policies import MemoryPolicy
 from sb3_foodcollector.networks.transformer import TemporalTransformer
 from sb3_foodcollector.ppo_transformer.symmetry import tie_weights
-from sb3_foodcollector.validation import check_choice, check_count, check_flag, check_number
+from sb3_foodcollector.validation import (
+    MAX_WIDTH,
+    check_choice,
+    check_count,
+    check_flag,
+    check_number,
+    check_transformer_sizes,
+)
 
 MAX_WINDOW = 1024
-MAX_WIDTH = 4096
-MAX_LAYERS = 48
 
 
 class TransformerPolicy(MemoryPolicy):
@@ -66,11 +71,7 @@ class TransformerPolicy(MemoryPolicy):
         check_count("critic_window", critic_window or 0, 0, MAX_WINDOW)
         for name, flag in (("previous_action", previous_action), ("projection", projection), ("positions", positions)):
             check_flag(name, flag)
-        check_count("width", width, 1, MAX_WIDTH)
-        check_count("n_layers", n_layers, 1, MAX_LAYERS)
-        check_choice(
-            f"n_heads, which must divide width={width},", n_heads, [n for n in range(1, width + 1) if width % n == 0]
-        )
+        check_transformer_sizes(width, n_layers, n_heads)
         feedforward = 2 * width if feedforward is None else feedforward
         check_count("feedforward", feedforward, 1, 4 * MAX_WIDTH)
         check_number("dropout", dropout, 0, 0.99)

@@ -28,11 +28,16 @@ from sb3_foodcollector.networks.transformer import ChunkTransformer
 from sb3_foodcollector.sac_hybrid.actor import HybridActor
 from sb3_foodcollector.sac_hybrid.critics import Critics, OneStepQ, TransformerQ
 from sb3_foodcollector.sac_hybrid.replay_buffer import States
-from sb3_foodcollector.validation import check_choice, check_count, check_flag, check_names, check_number, option_names
+from sb3_foodcollector.validation import (
+    check_choice,
+    check_count,
+    check_flag,
+    check_names,
+    check_transformer_sizes,
+    option_names,
+)
 
 MAX_STEPS = 256
-MAX_WIDTH = 4096
-MAX_LAYERS = 48
 MAX_CRITICS = 32
 
 
@@ -167,17 +172,11 @@ def _check_options(options: dict[str, Any]) -> None:
     for name, low, high in (
         ("chunk_length", 1, MAX_STEPS),
         ("previous_actions", 0, MAX_STEPS),
-        ("width", 1, MAX_WIDTH),
-        ("n_layers", 1, MAX_LAYERS),
         ("n_critics", 1, MAX_CRITICS),
     ):
         check_count(name, options[name], low, high)
-    width = options["width"]
-    divisors = [n for n in range(1, width + 1) if width % n == 0]
-    check_choice(f"n_heads, which must divide width={width},", options["n_heads"], divisors)
+    check_transformer_sizes(options["width"], options["n_layers"], options["n_heads"])
     check_flag("share_features_extractor", options["share_features_extractor"])
-    if options["dead_zone"] is not None:
-        check_number("dead_zone", options["dead_zone"], 0, 0.99)
     if isinstance(options["optimizer_class"], str):
         check_choice("optimizer_class", options["optimizer_class"], OPTIMIZERS)
     if not isinstance(options["net_arch"], list | dict | None):
