@@ -52,7 +52,8 @@ def on_simulator(model: Path, agents: int) -> dict:
 
 def on_both(model: Path, agents: int, args: argparse.Namespace) -> dict:
     script = args.reference / "reference" / "physx_scene.py"
-    options = ["--agents", str(agents), "--python", sys.executable, "--deterministic"]
+    # As many as the protocol's 20 episodes of four arenas.
+    options = ["--episodes", "80", "--agents", str(agents), "--python", sys.executable, "--deterministic"]
     physx = json.loads(subprocess.check_output([args.physx_python, "-B", script, "score", model, *options]))
     return {"simulator": on_simulator(model, agents), "physx": physx}
 
