@@ -21,6 +21,11 @@ def masked_logits(logits: list[Tensor], masks: Tensor | None) -> list[Tensor]:
     return [branch * mask + _FORBIDDEN_LOGIT * (1 - mask) for branch, mask in zip(logits, allowed, strict=True)]
 
 
+def _draw(probabilities: Tensor) -> Tensor:
+    """The draw of ``th.multinomial``, without its check, which on a GPU would turn a NaN into a lost device."""
+    return (probabilities.detach() / th.empty_like(probabilities).exponential_()).argmax(dim=1)
+
+
 class HybridDistribution:
     """A diagonal Gaussian and one categorical for each discrete branch, with one joint log-probability.
 
@@ -40,7 +45,7 @@ class HybridDistribution:
         return [Categorical(logits=logits, validate_args=False) for logits in self.logits]
 
     def sample(self) -> Tensor:
-        return self._join(self.gaussian.rsample(), [branch.sample() for branch in self.categoricals])
+        return self._join(self.gaussian.rsample(), [_draw(branch.probs) for branch in self.categoricals])
 
     def mode(self) -> Tensor:
         return self._join(self.gaussian.mean, [logits.argmax(dim=1) for logits in self.logits])

@@ -45,6 +45,11 @@ def map_frames(function: Callable[[Any], Any], frames: Frames) -> Frames:
     return _from_parts({key: function(part) for key, part in _parts(frames).items()}, frames)
 
 
+def copy_frames(target: Frames, source: Frames) -> None:
+    for key, part in _parts(source).items():
+        _parts(target)[key].copy_(part)
+
+
 def _parts(frames: Frames) -> dict[str, Tensor]:
     if isinstance(frames, dict):
         return frames

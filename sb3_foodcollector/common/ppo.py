@@ -16,6 +16,7 @@ from stable_baselines3.common.utils import explained_variance, update_learning_r
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
+from sb3_foodcollector.common.cuda_graph import RecordedDecision
 from sb3_foodcollector.common.doctor import Doctor, UpdateReport
 from sb3_foodcollector.common.episode_logging import record_episode_statistics
 from sb3_foodcollector.common.frames import Frames, to_frames
@@ -56,6 +57,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         operation over all threads. For small networks it is as fast, and gives the results of a run on one thread.
     :param mixed_precision: While training, run the encoders and memories in bfloat16. Weights and heads stay float32.
     :param torch_compile: While training, run the ResNets and transformers through ``torch.compile``.
+    :param cuda_graph: On a GPU, record the kernels of one decision and replay them for every later one.
     :param kwargs: As for SB3's ``PPO``.
     """
 
@@ -76,6 +78,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         mixed_precision: bool = False,
         torch_compile: bool = False,
         growth_timesteps: float = 0,
+        cuda_graph: bool = False,
         **kwargs: Any,
     ) -> None:
         check_names(set(kwargs) - {"_init_setup_model"}, option_names(type(self)), type(self).__name__)
@@ -89,6 +92,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         self.parallel_critic = parallel_critic
         self.mixed_precision = mixed_precision
         self.torch_compile = torch_compile
+        self.cuda_graph = cuda_graph
         self.optimizer_steps = 0
         self._warmup_end_timesteps = 0.0
         kwargs.setdefault("rollout_buffer_class", WindowRolloutBuffer)
@@ -99,6 +103,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
         super()._setup_model()
         self._state: AgentState | None = None
         self._doctor = Doctor()
+        self._recorded: RecordedDecision | None = None
 
     def _check_options(self) -> None:
         for name in ("n_steps", "batch_size", "n_epochs"):
@@ -111,14 +116,14 @@ class MemoryPPO(SelfDescribingModel, PPO):
         for name in ("learning_rate", "min_learning_rate", "decay_timesteps", "max_log_ratio", "target_kl"):
             if getattr(self, name) is not None and not callable(getattr(self, name)):
                 check_number(name, getattr(self, name), 0)
-        for name in ("parallel_critic", "mixed_precision", "torch_compile"):
+        for name in ("parallel_critic", "mixed_precision", "torch_compile", "cuda_graph"):
             check_flag(name, getattr(self, name))
         check_choice("minibatch_by", self.minibatch_by, ("step", "agent"))
         rollout = f"A rollout of n_steps={self.n_steps:,} in {self.n_envs:,} envs"
         check_fits_memory(self.n_steps * self.n_envs * _BYTES_PER_STEP, rollout, "Use fewer envs or fewer steps.")
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_state", "_doctor", "rollout_buffer_class"]
+        return [*super()._excluded_save_params(), "_state", "_doctor", "_recorded", "rollout_buffer_class"]
 
     def learn(self: Model, *args: Any, **kwargs: Any) -> Model:
         """As in SB3."""
@@ -135,6 +140,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
             self._state = None
         if self.torch_compile:  # Only now, so that a model that is loaded to play or to export needs no compiler.
             self.policy.compile_networks()
+        self._recorded = RecordedDecision(self._sample) if self.cuda_graph and self.device.type == "cuda" else None
         return super()._setup_learn(total_timesteps, callback, reset_num_timesteps, *args, **kwargs)
 
     def _precision(self) -> th.autocast:
@@ -189,15 +195,20 @@ class MemoryPPO(SelfDescribingModel, PPO):
 
     @th.no_grad()
     def _decide(self, frames: Frames, state: AgentState) -> tuple[Tensor, Tensor, Tensor, AgentState]:
-        with self._precision():
-            distribution, values, state = self.policy.step(frames, state)
-        if not math.isfinite(sum(part.sum() for part in (distribution.gaussian.mean, *distribution.logits))):
+        samples, values, log_probs, *parts = (self._recorded or self._sample)(frames, state)
+        if not math.isfinite(log_probs.sum()):
             raise FloatingPointError(
                 f"The policy's output is not finite at step {self.num_timesteps:,}, so training has stopped. "
                 "Look for NaN or infinity in the observations, with SB3's VecCheckNan."
             )
+        return samples, values, log_probs, AgentState(*parts)
+
+    def _sample(self, frames: Frames, state: AgentState) -> tuple[Tensor, ...]:
+        """Actions, values, log-probabilities and the parts of the next state. It must never wait for a GPU."""
+        with self._precision():
+            distribution, values, state = self.policy.step(frames, state)
         samples = distribution.sample()
-        return samples, values, distribution.log_prob(samples), self.policy.after_action(state, samples)
+        return samples, values, distribution.log_prob(samples), *self.policy.after_action(state, samples)
 
     @th.no_grad()
     def _values_after_truncation(self, dones: np.ndarray, infos: list[dict[str, Any]], state: AgentState) -> np.ndarray:

@@ -24,7 +24,9 @@ def test_training_on_sparse_views_gives_the_same_model(tmp_path):
     models = []
     for flag in (False, True):
         env = FoodCollectorVecEnv(1, episode_length=5, sparse_views=flag)
-        models.append(PPOTransformer("CnnPolicy", env, n_steps=8, batch_size=24, n_epochs=1, seed=0).learn(48))
+        models.append(
+            PPOTransformer("CnnPolicy", env, n_steps=8, batch_size=24, n_epochs=1, seed=0, device="cpu").learn(48)
+        )
     th.testing.assert_close(*(model.policy.state_dict() for model in models), atol=0, rtol=0)
     models[1].save(tmp_path / "model")
     loaded, views = PPOTransformer.load(tmp_path / "model"), env.reset()

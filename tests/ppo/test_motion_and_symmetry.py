@@ -81,7 +81,7 @@ def test_a_tied_policy_plays_each_image_alike_even_after_training_and_loading(tm
     options = {"n_steps": 16, "batch_size": 64, "learning_rate": 3e-3, "warmup_steps": 0, "seed": 0}
     env = FoodCollectorVecEnv(n_food=300)
     PPOTransformer("CnnPolicy", env, policy_kwargs=DEFAULT | network, **options).learn(1).save(tmp_path / "model")
-    model = PPOTransformer.load(tmp_path / "model", env).learn(400)
+    model = PPOTransformer.load(tmp_path / "model", env, device="cpu").learn(400)
     for move in (mirror, quarter_turn):
         assert lopsidedness(model, move) < 1e-3 if move in symmetries else lopsidedness(model, move) > 0.03
 

@@ -20,6 +20,7 @@ from sb3_foodcollector.spaces import ACTION_MASK_KEY, ActionLayout, HybridBox
 from sb3_foodcollector.zoo.hyperparameters import find_config, read_entry
 
 TINY = {"n_steps": 8, "batch_size": 8, "n_epochs": 1, "seed": 0}
+ON_CPU = TINY | {"device": "cpu"}
 VECTOR, IMAGE = spaces.Box(-1, 1, (3,)), spaces.Box(0, 255, (36, 36, 3), np.uint8)
 
 
@@ -71,6 +72,7 @@ def test_with_the_additions_off_training_equals_stock_ppo(action_space, extra):
         "gamma": 0.9,
         "gae_lambda": 0.8,
         "ent_coef": 0.01,
+        "device": "cpu",  # On a GPU, stock PPO draws its discrete actions in another way.
     } | extra
     network = {"window": 0, "features_extractor_class": "flatten", "net_arch": [64, 64], "activation_fn": nn.Tanh}
     off = {"warmup_steps": 0, "min_learning_rate": None, "max_log_ratio": None, "policy_kwargs": network}
@@ -171,7 +173,7 @@ def test_the_window_starts_as_copies_of_the_first_frame_and_holds_only_the_last_
 
 
 def test_a_truncated_episode_is_bootstrapped_from_the_window_that_ends_in_its_last_view():
-    model = PPOTransformer("CnnPolicy", FoodCollectorVecEnv(1, episode_length=8), **TINY, learning_rate=0, gamma=0.5)
+    model = PPOTransformer("CnnPolicy", FoodCollectorVecEnv(1, episode_length=8), **ON_CPU, learning_rate=0, gamma=0.5)
     spy = Spy(lambda step: (step["frames"].dense(), step["samples"], step["rewards"], step["infos"]))
     model.learn(24, spy)
     state = model.policy.initial_state(3)
@@ -188,7 +190,7 @@ def test_the_window_is_real(window, solved):
     env_id = "popgym-RepeatPreviousEasy-v0"
     entry = read_entry(find_config("ppo_transformer", None), env_id) | {"policy_kwargs": {"window": window}}
     steps, env = entry.pop("n_timesteps"), make_vec_env(lambda: gym.make(env_id), entry.pop("n_envs"))
-    score, _ = evaluate_policy(PPOTransformer(env=env, seed=0, **entry).learn(steps), env, 32)
+    score, _ = evaluate_policy(PPOTransformer(env=env, seed=0, device="cpu", **entry).learn(steps), env, 32)
     assert score > 0.95 if solved else score < 0
 
 
@@ -198,7 +200,7 @@ def test_the_constructors_defaults_learn_cartpole():
 
 
 def test_the_critic_shares_no_weights_with_the_actor():
-    policy = PPOTransformer("CnnPolicy", FoodCollectorVecEnv(1)).policy
+    policy = PPOTransformer("CnnPolicy", FoodCollectorVecEnv(1), **ON_CPU).policy
     actions, values, _ = policy(th.tensor(FoodCollectorVecEnv(1, seed=0).reset()))
     actor, critic = (
         th.autograd.grad(output.sum(), policy.parameters(), allow_unused=True) for output in (actions, values)
@@ -216,7 +218,7 @@ def test_the_rate_warms_up_by_minibatch_then_follows_a_cosine_to_its_floor():
 
 
 def test_log_std_and_the_log_ratio_are_clamped():
-    model = PPOTransformer("MlpPolicy", noise(), **TINY).learn(16)
+    model = PPOTransformer("MlpPolicy", noise(), **ON_CPU).learn(16)
     model.policy.log_std.data[:] = th.tensor([-50.0, 50.0])
     assert model.policy.get_distribution(th.zeros(1, 3)).gaussian.stddev.log()[0].tolist() == pytest.approx([-5, 2])
     model.rollout_buffer.log_probs[:] = -1e9
@@ -241,7 +243,7 @@ def test_a_wrapper_that_changes_the_grids_selects_the_dense_path():
 
 
 def test_the_turn_has_a_dead_zone_and_the_laser_starts_off():
-    model = PPOTransformer("CnnPolicy", FoodCollectorVecEnv(), seed=0)
+    model = PPOTransformer("CnnPolicy", FoodCollectorVecEnv(), **ON_CPU)
     samples = th.tensor([[0.2, -3, 0.29, 0], [0, 0, 0.31, 1], [0, 0, -2, 0]])
     np.testing.assert_allclose(
         model.policy.action_codec.to_env(samples), [[0.2, -1, 0, -1], [0, 0, 1, 1], [0, 0, -1, -1]]
@@ -306,7 +308,7 @@ DENSE = {"features_extractor_kwargs": {"channels": [4], "features_dim": 8, "pool
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("network", [{}, DENSE, {"features_extractor_class": "linear"}], ids=["table", "dense", "sum"])
-@pytest.mark.parametrize("option", ["mixed_precision", "torch_compile"])
+@pytest.mark.parametrize("option", ["mixed_precision", "torch_compile", "cuda_graph"])
 def test_faster_settings_train_as_the_plain_ones_do(tmp_path, device, network, option):
     models, seen = [], []
     for on in (False, True):
@@ -325,6 +327,21 @@ def test_faster_settings_train_as_the_plain_ones_do(tmp_path, device, network, o
     PPOTransformer.load(tmp_path / "model", device="cpu").predict(env.reset())
 
 
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("network", [{"window": 3}, DENSE], ids=["table", "dense"])
+def test_a_cuda_graph_follows_the_weights_and_draws_new_actions(device, network):
+    env = FoodCollectorVecEnv(1, episode_length=5)
+    options = {"learning_rate": 1e-2, "policy_kwargs": network, "device": device, "cuda_graph": True}
+    model = PPOTransformer("CnnPolicy", env, **TINY, **options).learn(96)
+    model.collect_rollouts(env, model._init_callback(None), model.rollout_buffer, model.n_steps)
+    (batch,) = model.rollout_buffer.minibatches(1000, by_agent=False)
+    distribution, values, _ = model.policy.replay(batch.history)
+    th.testing.assert_close(distribution.log_prob(batch.actions), batch.old_log_prob, atol=5e-3, rtol=0)
+    th.testing.assert_close(values.flatten(), batch.old_values, atol=5e-3, rtol=0)
+    noise = (batch.actions[:, 0] - distribution.gaussian.mean[:, 0]).round(decimals=2)
+    assert len(noise.unique()) > len(noise) / 2
+
+
 def test_rollout_memory_does_not_grow_with_the_window():
     sizes = []
     for window in (1, 32):
@@ -339,7 +356,7 @@ def test_a_parallel_critic_gives_the_weights_of_one_thread_and_restores_the_thre
     weights, original = [], th.get_num_threads()
     for n_threads in (1, 2):
         th.set_num_threads(n_threads)
-        model, threads = PPOTransformer("CnnPolicy", FoodCollectorVecEnv(2), **TINY, parallel_critic=True), set()
+        model, threads = PPOTransformer("CnnPolicy", FoodCollectorVecEnv(2), **ON_CPU, parallel_critic=True), set()
         model.policy.critic_memory.projection.register_forward_hook(
             lambda *_, seen=threads: seen.add(threading.get_ident())
         )

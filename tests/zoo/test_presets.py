@@ -31,6 +31,8 @@ def test_a_preset_learns_saves_loads_and_exports(zoo, capsys, preset):
         preset,
         "-n",
         12,
+        "--device",
+        "cpu",
         "--eval-freq",
         -1,
         "-params",
