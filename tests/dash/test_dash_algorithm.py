@@ -127,7 +127,7 @@ def test_only_the_gru_remembers_a_cue(device, recurrent, low, high):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("options", [{}, {"mixed_precision": True}], ids=["float32", "bfloat16"])
+@pytest.mark.parametrize("options", [{}, {"mixed_precision": True}, {"cuda_graph": True}], ids=str)
 def test_the_default_policy_trains_on_food_collector(device, options):
     model = PPODash("CnnPolicy", FoodCollectorVecEnv(1), **TINY, **options, device=device)
     before = model.policy.actor_memory.gru.hidden_gates.weight.clone()
