@@ -44,6 +44,8 @@ def run(line, monkeypatch):
     words += shlex.split(" ".join(extra for word, extra in SHORTER.items() if word in words))
     if words[0] == "sb3-foodcollector":
         assert main(words[1:]) == 0, line
+    elif words[:2] == ["python", "-c"]:
+        exec(words[2], {})
     else:
         assert words[:2] == ["python", "-m"], line
         monkeypatch.setattr(sys, "argv", words[2:])

@@ -114,7 +114,7 @@ class OnnxPlayer(Player):
     """Runs a policy file as a Unity player would. Files from before ML-Agents 2.0 can only sample their actions."""
 
     def __init__(self, path: str | Path, deterministic: bool, seed: int) -> None:
-        from sb3_foodcollector.envs.unity.onnx_model import OnnxModel  # It needs the unity extra.
+        from sb3_foodcollector.envs.unity.onnx_model import OnnxModel  # Only such a player pays for onnxruntime.
 
         self.name = str(path)
         self._model = OnnxModel(path, seed)

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from sb3_foodcollector.envs.simulator.simulator import food_collector_spaces
-from sb3_foodcollector.envs.unity.behavior import observation_name
+from sb3_foodcollector.envs.unity.conventions import observation_name
 from sb3_foodcollector.envs.unity.onnx_model import MODEL_VERSION
 from sb3_foodcollector.export.actors import Actor, Decision, by_branch
 from sb3_foodcollector.export.inputs import SensorInput

@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch import Tensor
 
 from sb3_foodcollector.common.frame_stack import FrameStack, has_reduced_stack
-from sb3_foodcollector.envs.unity.behavior import observation_name
+from sb3_foodcollector.envs.unity.conventions import observation_name
 from sb3_foodcollector.export.stacks import Stack, stack_for
 from sb3_foodcollector.spaces import ACTION_MASK_KEY
 

@@ -10,7 +10,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecNormalize
 
-from sb3_foodcollector.envs.unity.behavior import first_allowed
+from sb3_foodcollector.envs.unity.conventions import first_allowed
 from sb3_foodcollector.envs.unity.onnx_model import OnnxModel
 from sb3_foodcollector.export.graph import UnityGraph
 from sb3_foodcollector.export.inputs import SensorInput

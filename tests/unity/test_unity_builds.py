@@ -182,3 +182,9 @@ def test_without_the_extra_the_error_says_how_to_install_it():
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout == "ok\n"
     assert 'pip install "sb3_foodcollector[unity]"' in result.stderr
+
+
+def test_export_needs_no_extra(tmp_path):
+    code = "import sys; sys.modules['mlagents_envs'] = None; from sb3_foodcollector.cli import main; main()"
+    subprocess.run([sys.executable, "-c", code, "export", "pretrained", tmp_path / "model.onnx"], check=True)
+    assert (tmp_path / "model.onnx").is_file()

@@ -1,13 +1,9 @@
-"""Unity's ML-Agents players as SB3 envs. Needs the ``unity`` extra."""
+"""Unity's ML-Agents players as SB3 envs. Talking to one needs the ``unity`` extra."""
 
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sb3_foodcollector.envs.unity.vec_env import UnityVecEnv
-
-if find_spec("mlagents_envs") is None:
-    raise ModuleNotFoundError('This needs the unity extra. Run: pip install "sb3_foodcollector[unity]"')
 
 __all__ = ["UnityError", "UnityVecEnv"]
 

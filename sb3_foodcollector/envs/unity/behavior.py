@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from sb3_foodcollector.envs.agent_group import Observations
 from sb3_foodcollector.envs.unity import protocol
+from sb3_foodcollector.envs.unity.conventions import observation_name
 from sb3_foodcollector.envs.unity.sensor import Sensor
 from sb3_foodcollector.spaces import ACTION_MASK_KEY, ActionLayout, HybridBox
 
@@ -21,11 +22,6 @@ class Action(NamedTuple):
     discrete: Sequence[int]
 
 
-def observation_name(index: int) -> str:
-    """Of a sensor's entry in a Dict observation, and of its input in a model file."""
-    return f"obs_{index}"
-
-
 def read_layout(brain: Any) -> ActionLayout:
     """From a behaviour's brain parameters. Before protocol 1.3 it had one kind of action, in other fields."""
     declared, sizes = brain.action_spec, tuple(brain.vector_action_size_deprecated)
@@ -34,18 +30,6 @@ def read_layout(brain: Any) -> ActionLayout:
     if brain.vector_action_space_type_deprecated == protocol.CONTINUOUS:
         return ActionLayout(continuous=sum(sizes))
     return ActionLayout(branches=sizes)
-
-
-def first_allowed(choices: Sequence[int], forbidden: list[bool], branches: Sequence[int]) -> Sequence[int]:
-    """``choices``, with its branch's first allowed choice in place of each that is forbidden."""
-    if True not in forbidden:
-        return choices
-    permitted, start = [], 0
-    for choice, size in zip(choices, branches, strict=True):
-        branch = forbidden[start : start + size]
-        permitted.append(branch.index(False) if branch[choice] and False in branch else choice)
-        start += size
-    return permitted
 
 
 class Behavior:

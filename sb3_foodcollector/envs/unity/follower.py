@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sb3_foodcollector.envs.unity.behavior import Action, Behavior, observation_name
+from sb3_foodcollector.envs.unity.behavior import Action, Behavior
+from sb3_foodcollector.envs.unity.conventions import observation_name
 from sb3_foodcollector.envs.unity.onnx_model import OnnxModel
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from sb3_foodcollector.envs.unity.behavior import observation_name
+from sb3_foodcollector.envs.unity.conventions import observation_name
 
 MODEL_VERSION = 3
 

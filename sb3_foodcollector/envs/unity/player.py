@@ -10,9 +10,10 @@ from importlib.metadata import version
 from typing import Any, NoReturn
 
 from sb3_foodcollector.envs.unity import UnityError, protocol
-from sb3_foodcollector.envs.unity.behavior import Action, Behavior, first_allowed
+from sb3_foodcollector.envs.unity.behavior import Action, Behavior
 from sb3_foodcollector.envs.unity.build import Process, find_executable
 from sb3_foodcollector.envs.unity.connection import Connection
+from sb3_foodcollector.envs.unity.conventions import first_allowed
 from sb3_foodcollector.envs.unity.options import Options
 from sb3_foodcollector.envs.unity.statistics import Statistics
 

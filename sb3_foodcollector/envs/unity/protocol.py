@@ -10,10 +10,14 @@ import ast
 import re
 import sys
 from importlib.resources import files
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+if find_spec("mlagents_envs") is None:
+    raise ModuleNotFoundError('This needs the unity extra. Run: pip install "sb3_foodcollector[unity]"')
 
 VERSION = "1.5.0"
 SERVICE, METHOD = "communicator_objects.UnityToExternalProto", "Exchange"
