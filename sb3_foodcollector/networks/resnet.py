@@ -27,14 +27,18 @@ def coordinate_planes(height: int, width: int, radial: bool) -> Tensor:
 
 
 class Conv(nn.Conv2d):
-    """A convolution that runs as a matrix product when it is 1x1, which takes half the time on a CPU."""
+    """A convolution that runs as a matrix product when it is 1x1, which takes half the time on a CPU.
+
+    With a stride, that also avoids torch's AVX2 kernel, whose backward pass corrupts memory on a few channels, last.
+    """
 
     def forward(self, maps: Tensor) -> Tensor:
         return self.convolve(maps, self.weight, self.bias)
 
     def convolve(self, maps: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        if self.kernel_size == self.stride == (1, 1) and not th.jit.is_tracing():  # An exported graph gets a Conv.
-            return F.linear(maps.movedim(1, -1), weight.flatten(1), bias).movedim(-1, 1)
+        if self.kernel_size == (1, 1) and not th.jit.is_tracing():  # An exported graph gets a Conv.
+            seen = maps[:, :, :: self.stride[0], :: self.stride[1]]
+            return F.linear(seen.movedim(1, -1), weight.flatten(1), bias).movedim(-1, 1)
         return F.conv2d(maps, weight, bias, self.stride, self.padding)
 
 

@@ -15,7 +15,7 @@ from sb3_foodcollector.common.distributions import HybridDistribution
 from sb3_foodcollector.common.extractors import LinearExtractor, ResNetExtractor
 from sb3_foodcollector.common.optimizers import Muon
 from sb3_foodcollector.common.packed_grids import PackedGrids
-from sb3_foodcollector.networks.resnet import CoordConv
+from sb3_foodcollector.networks.resnet import Conv, CoordConv
 from sb3_foodcollector.networks.transformer import (
     SpatialTransformer,
     TemporalTransformer,
@@ -71,6 +71,14 @@ def test_packed_grids_give_the_dense_features_and_gradients(views, make, device,
     plain = extractor(th.tensor(views, device=device).float())
     assert plain.any()
     assert_same_outputs_and_gradients(fast, plain, list(extractor.parameters()))
+
+
+@pytest.mark.parametrize("stride", [1, 2, 4])
+def test_a_1x1_convolution_on_few_channels_is_torchs_in_double_precision(stride):
+    conv = Conv(5, 16, 1, stride)
+    maps = th.randn(6, 5, 10, 9).contiguous(memory_format=th.channels_last).requires_grad_()
+    plain = nn.functional.conv2d(maps.double(), conv.weight.double(), conv.bias.double(), stride).float()
+    assert_same_outputs_and_gradients(conv(maps), plain, [maps, *conv.parameters()])
 
 
 @th.no_grad()
