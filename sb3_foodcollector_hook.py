@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class _ZooFinder:
     """Leaves the finding to the other finders, and adds the registration to the end of the zoo's own import."""
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name != "rl_zoo3":
             return None
         specs = (finder.find_spec(name, None) for finder in sys.meta_path if not isinstance(finder, _ZooFinder))
@@ -22,7 +22,7 @@ class _ZooFinder:
         if spec is not None and spec.loader is not None:
             import_zoo = spec.loader.exec_module
 
-            def import_and_register(module: "ModuleType") -> None:
+            def import_and_register(module: ModuleType) -> None:
                 import_zoo(module)
                 _register()
 

@@ -1,7 +1,5 @@
 """What the benchmarks share."""
 
-from __future__ import annotations
-
 import json
 import os
 import platform
@@ -9,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import psutil
 import torch as th
 
 RESULTS = Path(__file__).parent / "results"
@@ -17,10 +14,9 @@ RESULTS = Path(__file__).parent / "results"
 
 def write_result(name: str, result: dict[str, Any]) -> None:
     """Print a result and keep it, with what it was measured on."""
-    process = psutil.Process()
     machine = {
         "platform": platform.machine(),
-        "cores": len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count(),
+        "cores": os.process_cpu_count(),
         "python": platform.python_version(),
     } | {package: version(package) for package in ("torch", "numba", "stable_baselines3")}
     if th.cuda.is_available():

@@ -7,8 +7,6 @@ and minibatches. Both send gradients through whole rollouts. Ours has a linear l
 more weights than the LSTM's policy. Times are the process's CPU time on one thread, in alternating turns.
 """
 
-from __future__ import annotations
-
 import argparse
 import statistics
 import time

@@ -6,8 +6,6 @@ Finished runs in the folder are not trained again. For MiniGrid it also counts t
 seed generates.
 """
 
-from __future__ import annotations
-
 import argparse
 from dataclasses import asdict
 from pathlib import Path

@@ -6,8 +6,6 @@ Models come from each algorithm's Food Collector YAML, on the GPU if there is on
 included. A rate is of at least ``--seconds``, after a first pass that pays for loading and compiling.
 """
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import io

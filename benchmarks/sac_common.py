@@ -1,7 +1,5 @@
 """What the SAC benchmarks share."""
 
-from __future__ import annotations
-
 import argparse
 import io
 import tempfile

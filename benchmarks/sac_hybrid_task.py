@@ -3,8 +3,6 @@
 python benchmarks/sac_hybrid_task.py
 """
 
-from __future__ import annotations
-
 import runpy
 from pathlib import Path
 

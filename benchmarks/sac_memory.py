@@ -6,8 +6,6 @@ The zoo's default model plays at random, with no updates, until its buffer is fu
 the arrays of a small buffer of its own, scaled to a million.
 """
 
-from __future__ import annotations
-
 import tempfile
 import time
 from pathlib import Path

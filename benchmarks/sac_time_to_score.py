@@ -8,8 +8,6 @@ during ``learn``, and stops for scoring. The policy is scored at times that grow
 there has to be confirmed on 8 others.
 """
 
-from __future__ import annotations
-
 import argparse
 import time
 from typing import Any

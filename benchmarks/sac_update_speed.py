@@ -6,8 +6,6 @@ Both have twin one-step critics, one extractor for actor and critics, MLPs of 2 
 thread. An update includes its sampling. The two sides take turns, and each figure is the median of the rounds.
 """
 
-from __future__ import annotations
-
 import time
 from statistics import median
 from typing import Any

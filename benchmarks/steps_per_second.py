@@ -6,8 +6,6 @@ Stock PPO gets our modules as its feature extractors, on dense frames, and ``Vec
 It has one Gaussian over all the actions. Each side is timed over whole rollouts and updates, with no KL stop.
 """
 
-from __future__ import annotations
-
 import argparse
 import copy
 import time

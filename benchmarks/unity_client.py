@@ -85,7 +85,7 @@ def our_messages(arguments, n_messages):
                     read[name, done] = [*fields, flags, *arrays]
                     if not done:
                         rows = scripted(message, flags, behavior.layout.continuous, behavior.layout.branches)
-                        actions[name] = list(map(Action, *(part.tolist() for part in rows)))
+                        actions[name] = list(map(Action, *(part.tolist() for part in rows), strict=True))
             yield read
             player.send_actions(actions)
 

@@ -3,8 +3,6 @@
 python benchmarks/update_memory.py [PRESET]
 """
 
-from __future__ import annotations
-
 import resource
 import sys
 import time

@@ -1,7 +1,5 @@
 """One-hot grids in the sparse form that an env may hand out."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """``sb3-foodcollector``: what the zoo's commands lack. Each command imports what it needs, so that help is instant."""
 
-from __future__ import annotations
-
 import argparse
 import ast
 import json
@@ -50,7 +48,7 @@ def _env_option(text: str) -> tuple[str, Any]:
         return name, value.strip("'\"")
     try:
         return name, ast.literal_eval(value)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return name, value
 
 

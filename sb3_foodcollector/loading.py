@@ -1,7 +1,5 @@
 """Loads any saved model with the class that saved it."""
 
-from __future__ import annotations
-
 from importlib import import_module
 from pathlib import Path
 from typing import Any

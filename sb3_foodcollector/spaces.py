@@ -3,8 +3,6 @@
 Saved models pickle these classes by path, so they stay in this module.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,10 +1,9 @@
 """Checks of the options that users type, with errors that name the option and the remedy."""
 
-from __future__ import annotations
-
 import difflib
 import inspect
 import math
+from annotationlib import Format
 from collections.abc import Iterable
 from numbers import Integral, Real
 
@@ -30,7 +29,9 @@ def option_names(cls: type) -> set[str]:
     names: set[str] = set()
     for owner in cls.__mro__:
         if "__init__" in vars(owner):
-            parameters = list(inspect.signature(vars(owner)["__init__"]).parameters.values())[1:]
+            # A subclass may be annotated with names that only a type checker imports.
+            signature = inspect.signature(vars(owner)["__init__"], annotation_format=Format.FORWARDREF)
+            parameters = list(signature.parameters.values())[1:]
             names |= {each.name for each in parameters if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)}
             if not any(each.kind is each.VAR_KEYWORD for each in parameters):
                 break

@@ -1,7 +1,5 @@
 """Reads the YAML files that users write."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import Any

@@ -26,7 +26,7 @@ SHORTER = {
     "study": "--check",
 }
 # These install, serve, take long, or need other machines or Unity's own game. .ci/run runs the README's test line.
-NOT_RUN = re.compile(r"python3 -m venv|pip install|tensorboard|dask|python benchmarks/|.*(--scheduler|ObstacleTower)")
+NOT_RUN = re.compile(r"python3.14|pip install|tensorboard|dask|python benchmarks/|.*(--scheduler|ObstacleTower)")
 
 
 def blocks(page, language):

@@ -1,7 +1,5 @@
 """What our policies share in order to act: encoding frames, and ``predict`` with a memory."""
 
-from __future__ import annotations
-
 import inspect
 import warnings
 from abc import abstractmethod

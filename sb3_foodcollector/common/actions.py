@@ -1,7 +1,5 @@
 """From a distribution's sample to what an env takes."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch as th
 from gymnasium import spaces

@@ -1,7 +1,5 @@
 """How long training will take."""
 
-from __future__ import annotations
-
 import copy
 import time
 

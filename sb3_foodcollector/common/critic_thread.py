@@ -4,17 +4,11 @@ A small network's operations are too short to be split over threads, and torch's
 spinning, which is ruinous when a core is busy. Two whole networks on a thread each have neither fault.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
 import torch as th
-
-Actor = TypeVar("Actor")
-Critic = TypeVar("Critic")
 
 
 class CriticThread:
@@ -34,7 +28,7 @@ class CriticThread:
             self._worker = None
             th.set_num_threads(n_threads)
 
-    def both(self, actor: Callable[[], Actor], critic: Callable[[], Critic]) -> tuple[Actor, Critic]:
+    def both[Actor, Critic](self, actor: Callable[[], Actor], critic: Callable[[], Critic]) -> tuple[Actor, Critic]:
         """The results of the two: side by side while running, else one after the other."""
         if self._worker is None:
             return actor(), critic()

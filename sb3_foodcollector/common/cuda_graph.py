@@ -3,8 +3,6 @@
 With few agents, launching a decision's hundreds of kernels from Python takes longer than the GPU takes to run them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import torch as th

@@ -1,7 +1,5 @@
 """An agent's velocity, estimated from its own actions. A sensor that moves with the agent doesn't show it."""
 
-from __future__ import annotations
-
 import math
 
 import torch as th

@@ -1,7 +1,5 @@
 """The hybrid action distribution."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

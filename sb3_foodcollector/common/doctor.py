@@ -1,7 +1,5 @@
 """Notices the ways in which PPO fails while its loss curve still looks well."""
 
-from __future__ import annotations
-
 import warnings
 from collections import Counter
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The episode figures that SB3 does not log."""
 
-from __future__ import annotations
-
 import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback

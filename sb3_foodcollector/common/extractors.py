@@ -1,7 +1,5 @@
 """Feature extractors: each encodes one frame. Saved models may pickle these classes by path."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any

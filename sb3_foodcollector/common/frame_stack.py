@@ -1,7 +1,5 @@
 """Finds out how a model's frames were stacked, which its spaces don't always show."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Batches of observations in the form that policies take, and their storage."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

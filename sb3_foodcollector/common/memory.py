@@ -1,7 +1,5 @@
 """Memory as a part of a policy: what turns an agent's encoded frames into the context for one decision."""
 
-from __future__ import annotations
-
 import torch as th
 from torch import Tensor, nn
 

@@ -1,7 +1,5 @@
 """Finds the observation statistics that a model needs, which SB3 keeps outside its file."""
 
-from __future__ import annotations
-
 import pickle
 from pathlib import Path
 from typing import Any

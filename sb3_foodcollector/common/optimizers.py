@@ -1,7 +1,5 @@
 """Optimisers. Saved models may pickle these classes by path."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """One-hot grids as bits, and the sums and maxima over their occupied cells."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """An actor-critic policy with a hybrid action head, and memory as a part."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any, NamedTuple
 

@@ -1,11 +1,9 @@
 """The one PPO: a collector and an update for policies with memory."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from contextlib import nullcontext
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import torch as th
@@ -35,7 +33,6 @@ from sb3_foodcollector.validation import (
     option_names,
 )
 
-Model = TypeVar("Model", bound="MemoryPPO")
 _BYTES_PER_STEP = 64  # A floor: a step's numbers, without its frame.
 _FIRST_ROLLOUT_SHARE = 0.25
 
@@ -125,7 +122,7 @@ class MemoryPPO(SelfDescribingModel, PPO):
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "_state", "_doctor", "_recorded", "rollout_buffer_class"]
 
-    def learn(self: Model, *args: Any, **kwargs: Any) -> Model:
+    def learn(self, *args: Any, **kwargs: Any) -> Self:
         """As in SB3."""
         in_parallel = self.parallel_critic and self.device.type == "cpu" and not self.mixed_precision
         with self.policy.critic_thread.running() if in_parallel else nullcontext():

@@ -1,7 +1,5 @@
 """PPO's loss."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import torch as th

@@ -1,7 +1,5 @@
 """Rollout buffers that store each frame once, however many windows hold it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Generator
 from typing import NamedTuple
@@ -127,7 +125,7 @@ class WindowRolloutBuffer:
             advantages[step] += self.gae_lambda * discounts[step] * advantages[step + 1]
         self.returns[: self.pos] = advantages + values
 
-    def minibatches(self, batch_size: int, by_agent: bool) -> Generator[Minibatch, None, None]:
+    def minibatches(self, batch_size: int, by_agent: bool) -> Generator[Minibatch]:
         """One shuffled pass over the rollout.
 
         :param by_agent: Keep each agent's steps together, so that neighbouring windows share their frames.
@@ -166,7 +164,7 @@ class SequenceRolloutBuffer(WindowRolloutBuffer):
         if offset == 0:
             self._memories.write(index * self.n_envs, {"actor": actor, "critic": critic})
 
-    def minibatches(self, batch_size: int, by_agent: bool) -> Generator[Minibatch, None, None]:
+    def minibatches(self, batch_size: int, by_agent: bool) -> Generator[Minibatch]:
         n_sequences = math.ceil(self.pos / self.sequence_length) * self.n_envs
         order = th.as_tensor(np.random.permutation(n_sequences), device=self.device)
         offsets = th.arange(self.sequence_length, device=self.device)[:, None]

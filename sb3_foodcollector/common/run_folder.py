@@ -1,7 +1,5 @@
 """Reads what the zoo saves beside a model: the settings of its env, which are not in the model's file."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Model files: written whole or not at all, and self-describing."""
 
-from __future__ import annotations
-
 import io
 import json
 import os
@@ -12,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self
 
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
@@ -25,7 +23,6 @@ FORMAT_VERSION = 1
 PRETRAINED = Path(__file__).parents[1] / "pretrained.zip"
 
 ModelFile = str | Path | io.BufferedIOBase
-Model = TypeVar("Model", bound="SelfDescribingModel")
 
 
 @contextmanager
@@ -114,7 +111,7 @@ class SelfDescribingModel(BaseAlgorithm):
             super().save(file, exclude, include)
 
     @classmethod
-    def load(cls: type[Model], path: ModelFile, *args: Any, **kwargs: Any) -> Model:
+    def load(cls, path: ModelFile, *args: Any, **kwargs: Any) -> Self:
         """As in SB3, but a damaged file, another algorithm's file and a misspelt option are named as such."""
         data = read_model_data(path)
         if data.get("algorithm_name") != cls.algorithm_name:

@@ -1,7 +1,5 @@
 """A first convolution on packed one-hot grids, in which each 1 adds a row of weights to the few outputs that see it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numba

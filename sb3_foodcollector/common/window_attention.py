@@ -4,8 +4,6 @@ A token is a frame's vector plus a position's, and LayerNorm centres and scales 
 value is the frame's share plus the position's share, times one scale for that pair.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

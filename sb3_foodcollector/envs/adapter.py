@@ -1,7 +1,5 @@
 """The one adapter from a group of agents to an SB3 VecEnv."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 from typing import Any

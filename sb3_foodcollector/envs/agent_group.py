@@ -1,7 +1,5 @@
 """What a back end provides, so that one adapter can turn it into a VecEnv."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field

@@ -1,7 +1,5 @@
 """What Food Collector agents did in an episode, beside their return."""
 
-from __future__ import annotations
-
 import numpy as np
 
 _DECISION_SECONDS = 0.1

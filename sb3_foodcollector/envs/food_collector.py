@@ -1,7 +1,5 @@
 """Food Collector on the built-in simulator: all agents as a VecEnv, or one as a Gymnasium env."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import gymnasium as gym

@@ -1,7 +1,5 @@
 """Which generated levels are for training, and which are held back."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

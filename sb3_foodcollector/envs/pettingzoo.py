@@ -1,7 +1,5 @@
 """PettingZoo both ways: the simulator as a ``ParallelEnv``, and a ``ParallelEnv`` as a VecEnv."""
 
-from __future__ import annotations
-
 import copy
 import warnings
 from collections.abc import Sequence
@@ -23,7 +21,7 @@ from sb3_foodcollector.validation import check_choice
 try:
     from pettingzoo import ParallelEnv
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError('This needs PettingZoo. Run: pip install "sb3_foodcollector[pettingzoo]"') from error
+    raise ModuleNotFoundError('This needs PettingZoo. In the clone, run: pip install ".[pettingzoo]"') from error
 
 
 class FoodCollectorParallelEnv(ParallelEnv):

@@ -3,8 +3,6 @@
 The envs are imported when one is made, so that registering the ids needs neither torch nor the ``unity`` extra.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, NoReturn

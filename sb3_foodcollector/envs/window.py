@@ -1,7 +1,5 @@
 """A desktop window for the ``human`` render mode."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """PPO Dash's protocol: the same number of episodes on held-back levels and on training levels."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any

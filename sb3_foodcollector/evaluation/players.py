@@ -1,7 +1,5 @@
 """Whatever can take a seat in an arena: a saved model, an ONNX file or a built-in baseline."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any

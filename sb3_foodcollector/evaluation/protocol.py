@@ -1,7 +1,5 @@
 """The study's evaluation protocol."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from contextlib import closing

@@ -1,7 +1,5 @@
 """Puts one player or several into every arena."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

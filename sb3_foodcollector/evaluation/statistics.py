@@ -1,7 +1,5 @@
 """Intervals for small samples."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A GIF or MP4 of one arena, with the scores, one agent's view and its attention over the window."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path

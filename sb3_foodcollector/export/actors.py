@@ -1,7 +1,5 @@
 """Each kind of policy as one traceable decision, made only of operators that Unity has."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

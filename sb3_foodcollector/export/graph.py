@@ -1,7 +1,5 @@
 """A policy with the inputs and outputs of a Unity model."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

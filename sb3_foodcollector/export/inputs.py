@@ -1,7 +1,5 @@
 """From what Unity's sensors give to what the policy was trained on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

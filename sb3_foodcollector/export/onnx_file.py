@@ -1,7 +1,5 @@
 """Traces, checks and writes the file."""
 
-from __future__ import annotations
-
 import io
 import os
 import tempfile

@@ -1,7 +1,5 @@
 """Frame stacks inside the graph, with the earlier frames in Unity's recurrent memory."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """An exported file against the model's own ``predict``."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A GRU that restarts where episodes begin. Its weights and results are those of ``torch.nn.GRU``."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch as th

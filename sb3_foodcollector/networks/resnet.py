@@ -1,7 +1,5 @@
 """The CoordConv-ResNet."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 

@@ -1,7 +1,5 @@
 """Transformer layers built from matmul and softmax, because Unity cannot load torch's own."""
 
-from __future__ import annotations
-
 import math
 
 import torch as th

@@ -1,7 +1,5 @@
 """The paper's encoder. Saved models may pickle this class by path."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Normalises pictures by statistics of random play. They are buffers of the policy, so they go wherever it goes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

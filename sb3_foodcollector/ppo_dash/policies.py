@@ -1,7 +1,5 @@
 """Policies with the paper's network and a GRU. Saved models pickle these classes by path."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 from gymnasium import spaces

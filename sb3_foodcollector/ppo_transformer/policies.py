@@ -1,7 +1,5 @@
 """Policies with a transformer over a window of frames. Saved models pickle these classes by path."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from gymnasium import spaces

@@ -6,8 +6,6 @@ start equal and get the same gradient, so every step teaches all images, and the
 costs no more to run.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial

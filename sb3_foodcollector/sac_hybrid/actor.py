@@ -1,7 +1,5 @@
 """The hybrid actor."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import torch as th

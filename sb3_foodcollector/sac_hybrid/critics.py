@@ -1,7 +1,5 @@
 """The two kinds of critic. Each values every prefix of a chunk of actions; a one-step critic's chunks have one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import torch as th

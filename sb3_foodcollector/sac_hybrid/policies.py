@@ -1,7 +1,5 @@
 """HybridSAC's policies. Saved models pickle these classes by path."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """A replay buffer that hands out chunks of one agent's steps. Its pickles name these classes by path."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

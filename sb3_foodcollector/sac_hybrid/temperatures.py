@@ -1,7 +1,5 @@
 """The two entropy temperatures."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """The picture of some arms: their scores seed by seed, and their learning curves."""
 
-from __future__ import annotations
-
 import io
 import textwrap
 

@@ -1,7 +1,5 @@
 """``sb3-foodcollector study`` and ``report``. Each imports what it needs when it runs, so that help is instant."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Which differences between arms the seeds support."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """A run's learning curve: the mean return of its last 100 episodes, as SB3 logs it."""
 
-from __future__ import annotations
-
 import math
 import time
 

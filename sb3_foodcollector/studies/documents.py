@@ -1,7 +1,5 @@
 """One document as HTML or Markdown, and tables as CSV. Whatever text goes in stays text."""
 
-from __future__ import annotations
-
 import base64
 import csv
 import io

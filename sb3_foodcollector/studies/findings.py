@@ -1,7 +1,5 @@
 """The numbers of a report."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

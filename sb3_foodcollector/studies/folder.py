@@ -1,7 +1,5 @@
 """A study's folder. No name that a user gave is ever part of a path in it."""
 
-from __future__ import annotations
-
 import json
 import shutil
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """What a study consists of. Workers of a cluster receive these."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from dataclasses import dataclass, field

@@ -3,8 +3,6 @@
 ``python -m`` of this module is that process.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import pickle

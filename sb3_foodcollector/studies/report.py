@@ -1,7 +1,5 @@
 """What a report says, section by section."""
 
-from __future__ import annotations
-
 import json
 import math
 import statistics

@@ -1,7 +1,5 @@
 """Brings a study's folder up to date with its file."""
 
-from __future__ import annotations
-
 import sys
 from concurrent.futures import as_completed
 from typing import Any

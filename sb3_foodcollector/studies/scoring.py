@@ -1,7 +1,5 @@
 """Scores a run's final model, on episodes that played no part in choosing it."""
 
-from __future__ import annotations
-
 import math
 from contextlib import closing
 from numbers import Real

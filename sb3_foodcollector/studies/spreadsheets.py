@@ -1,7 +1,5 @@
 """The report's numbers unrounded, as tables whose first row is the header."""
 
-from __future__ import annotations
-
 from dataclasses import astuple
 from typing import Any
 

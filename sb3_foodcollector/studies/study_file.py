@@ -1,7 +1,5 @@
 """Reads and checks a study file."""
 
-from __future__ import annotations
-
 import math
 import unicodedata
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Trains and scores one run with the zoo's experiment manager."""
 
-from __future__ import annotations
-
 import argparse
 import copy
 import hashlib

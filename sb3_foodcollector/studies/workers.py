@@ -1,7 +1,5 @@
 """Where runs happen: on this machine, or on a Dask cluster."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -45,7 +43,7 @@ def cluster_workers(scheduler: str, device: str, threads: int) -> Iterator[Worke
     try:
         from distributed import Client
     except ModuleNotFoundError:
-        raise ModuleNotFoundError("--scheduler needs Dask: pip install 'sb3_foodcollector[dask]'") from None
+        raise ModuleNotFoundError('--scheduler needs Dask. In the clone, run: pip install ".[dask]"') from None
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except OSError as error:

@@ -1,7 +1,5 @@
 """Gives the zoo all the agents of our envs as one VecEnv."""
 
-from __future__ import annotations
-
 import inspect
 import time
 from pathlib import Path

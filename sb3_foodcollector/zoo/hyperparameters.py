@@ -1,7 +1,5 @@
 """Finds, reads, merges and checks the hyperparameters of a run."""
 
-from __future__ import annotations
-
 import importlib
 import re
 import runpy

@@ -1,7 +1,5 @@
 """The generalisation protocol in a zoo run: while it trains, and afterwards from its folder."""
 
-from __future__ import annotations
-
 from contextlib import closing, redirect_stdout
 from importlib import import_module
 from io import StringIO

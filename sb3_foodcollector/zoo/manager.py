@@ -1,7 +1,5 @@
 """The zoo's experiment manager, for runs in which the algorithm or the env is ours."""
 
-from __future__ import annotations
-
 import argparse
 import pickle
 import signal

@@ -1,7 +1,5 @@
 """Every change that we make to rl-zoo3, which has no plug-in point. Runs that aren't ours are left as they are."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What ``-i MODEL.zip`` means for our algorithms: the same run goes on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Keeps a recent model on disk, and turns Ctrl-C and SIGTERM into an orderly stop."""
 
-from __future__ import annotations
-
 import signal
 import threading
 import time

@@ -1,7 +1,5 @@
 """A trial of ``rl_zoo3.train -optimize``."""
 
-from __future__ import annotations
-
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

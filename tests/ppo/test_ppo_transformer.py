@@ -1,4 +1,5 @@
 import threading
+from typing import TYPE_CHECKING
 
 import gymnasium as gym
 import numpy as np
@@ -18,6 +19,9 @@ from sb3_foodcollector import FoodCollectorVecEnv, PPOTransformer
 from sb3_foodcollector.common.packed_grids import PackedGrids
 from sb3_foodcollector.spaces import ACTION_MASK_KEY, ActionLayout, HybridBox
 from sb3_foodcollector.zoo.hyperparameters import find_config, read_entry
+
+if TYPE_CHECKING:
+    from numbers import Real
 
 TINY = {"n_steps": 8, "batch_size": 8, "n_epochs": 1, "seed": 0}
 ON_CPU = TINY | {"device": "cpu"}
@@ -289,6 +293,15 @@ def test_a_loop_that_drops_the_state_gets_one_hint():
 def test_a_bad_option_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         PPOTransformer("MlpPolicy", noise(), **options)
+
+
+def test_a_subclass_may_be_annotated_with_names_that_are_never_imported():
+    class Own(PPOTransformer):
+        def __init__(self, *args, patience: Real = 1, **kwargs):
+            super().__init__(*args, **kwargs)
+
+    with pytest.raises(ValueError, match="Did you mean 'patience'"):
+        Own("MlpPolicy", noise(), patiense=2)
 
 
 def test_a_loss_that_is_not_finite_stops_training_and_leaves_the_weights_as_they_were():

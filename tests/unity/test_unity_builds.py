@@ -181,7 +181,7 @@ def test_without_the_extra_the_error_says_how_to_install_it():
     code = "import sys; sys.modules['mlagents_envs'] = None; import sb3_foodcollector as s; print('ok'); s.UnityVecEnv"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout == "ok\n"
-    assert 'pip install "sb3_foodcollector[unity]"' in result.stderr
+    assert 'pip install ".[unity]"' in result.stderr
 
 
 def test_export_needs_no_extra(tmp_path):

@@ -1,7 +1,5 @@
 """Top-down pictures of an arena, with +z up and +x to the right."""
 
-from __future__ import annotations
-
 import numpy as np
 from PIL import Image, ImageDraw
 

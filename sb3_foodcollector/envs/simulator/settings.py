@@ -1,7 +1,5 @@
 """The simulator's options."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The simulated arenas as a group of agents."""
 
-from __future__ import annotations
-
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A behaviour's spaces, and the translation between its messages and SB3's arrays."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -97,4 +95,4 @@ class Behavior:
             continuous, choices = rows[:, :0], rows.astype(int)
             if (choices != rows).any() or (choices < 0).any() or (choices >= self.layout.branches).any():
                 raise ValueError(f"Actions must be choices of {self.action_space}, not {actions.tolist()}.")
-        return list(map(Action, continuous.tolist(), choices.tolist()))
+        return list(map(Action, continuous.tolist(), choices.tolist(), strict=True))

@@ -1,7 +1,5 @@
 """Finding, starting and stopping a built player."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import subprocess

@@ -1,7 +1,5 @@
 """What a player offers, and whether a Food Collector player agrees with the simulator."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
 from typing import Any

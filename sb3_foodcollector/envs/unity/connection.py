@@ -1,7 +1,5 @@
 """The gRPC server that a player calls. Each call brings its news and waits for our answer."""
 
-from __future__ import annotations
-
 import queue
 import threading
 from collections.abc import Callable

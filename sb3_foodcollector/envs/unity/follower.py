@@ -1,7 +1,5 @@
 """Agents that aren't being trained, and follow a given model."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from pathlib import Path

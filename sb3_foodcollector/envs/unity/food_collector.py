@@ -1,7 +1,5 @@
 """A Food Collector player, with the simulator's spaces and episodes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """The agents of one or more players as one group."""
 
-from __future__ import annotations
-
 import secrets
 import warnings
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Food Collector's rules, measured from nothing but the agents' views and rewards."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol

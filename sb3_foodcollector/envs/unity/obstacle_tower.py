@@ -1,7 +1,5 @@
 """Obstacle Tower v4.1: one agent in each player, on towers that are generated from a seed."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace

@@ -1,7 +1,5 @@
 """Runs a model file the way that a Unity player does."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from pathlib import Path

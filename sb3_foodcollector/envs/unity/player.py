@@ -1,7 +1,5 @@
 """One player, a build or the Editor: the handshake, and then one message at a time."""
 
-from __future__ import annotations
-
 import sys
 import time
 import weakref

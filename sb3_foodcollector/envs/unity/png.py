@@ -1,7 +1,5 @@
 """Compressed observations: PNGs end to end."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator
 

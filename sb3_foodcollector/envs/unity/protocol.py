@@ -4,8 +4,6 @@ Its generated modules fail on protobuf 4 and later. Each embeds its own descript
 take the place of the originals. Import this module before anything else from ``mlagents_envs``.
 """
 
-from __future__ import annotations
-
 import ast
 import re
 import sys
@@ -17,7 +15,7 @@ from typing import Any
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 if find_spec("mlagents_envs") is None:
-    raise ModuleNotFoundError('This needs the unity extra. Run: pip install "sb3_foodcollector[unity]"')
+    raise ModuleNotFoundError('This needs the unity extra. In the clone, run: pip install ".[unity]"')
 
 VERSION = "1.5.0"
 SERVICE, METHOD = "communicator_objects.UnityToExternalProto", "Exchange"

@@ -4,8 +4,6 @@ A step is over when every seat's new action has reached its agent and the agent 
 has ended and the next has begun. An agent that asks sooner than that gets the same action again.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

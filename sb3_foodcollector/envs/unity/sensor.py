@@ -1,7 +1,5 @@
 """One of an agent's observations: its space, and how its messages become arrays."""
 
-from __future__ import annotations
-
 import math
 import struct
 from collections.abc import Sequence

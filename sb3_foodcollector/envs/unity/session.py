@@ -1,7 +1,5 @@
 """One player, with its agents counted and seated."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Collection, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """What scenes record with ``StatsRecorder``, summed up as it arrives so that it takes no room."""
 
-from __future__ import annotations
-
 from sb3_foodcollector.envs.unity.protocol import StatsAggregationMethod
 
 

@@ -1,7 +1,5 @@
 """Any ML-Agents player as an SB3 VecEnv."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from dataclasses import fields, replace

@@ -1,7 +1,5 @@
 """Reduced action sets."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence

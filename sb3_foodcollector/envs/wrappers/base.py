@@ -1,7 +1,5 @@
 """What our VecEnv wrappers share."""
 
-from __future__ import annotations
-
 from stable_baselines3.common.vec_env import VecEnv
 
 

@@ -1,7 +1,5 @@
 """Behaviour figures for a Food Collector player."""
 
-from __future__ import annotations
-
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn

@@ -1,7 +1,5 @@
 """The generalisation protocol for any env that generates its level from the seed of ``reset``."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import gymnasium as gym

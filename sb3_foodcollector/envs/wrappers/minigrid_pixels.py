@@ -1,7 +1,5 @@
 """MiniGrid from pixels."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any
 

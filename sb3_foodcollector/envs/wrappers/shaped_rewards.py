@@ -1,7 +1,5 @@
 """Reward shaping that only the learner sees."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from numbers import Real
 

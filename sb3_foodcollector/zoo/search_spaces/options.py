@@ -1,7 +1,5 @@
 """From a trial's parameters to a constructor's options."""
 
-from __future__ import annotations
-
 from typing import Any
 
 

@@ -1,7 +1,5 @@
 """The Optuna search space of ``sac_hybrid``. The kind of critic and the networks stay as the YAML has them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import optuna

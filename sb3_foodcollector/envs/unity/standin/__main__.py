@@ -1,7 +1,5 @@
 """The stand-in as an executable: ``sb3-foodcollector-player``."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Sequence
 from functools import partial

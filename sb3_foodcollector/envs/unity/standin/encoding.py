@@ -1,7 +1,5 @@
 """Reports and behaviours as messages, in the form that each version of Unity's package gives them."""
 
-from __future__ import annotations
-
 import struct
 import zlib
 from dataclasses import dataclass

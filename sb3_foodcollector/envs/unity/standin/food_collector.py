@@ -1,7 +1,5 @@
 """Our simulator, behaving as Unity's scene does: only the client's reset lays the pellets out anew."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The player's side of the protocol."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable
 from contextlib import suppress

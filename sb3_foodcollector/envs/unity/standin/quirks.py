@@ -1,7 +1,5 @@
 """What real players are allowed to do, and how they fail, laid over any scene."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import sys

@@ -1,7 +1,5 @@
 """Replays a ``.demo`` file, in which a real player recorded the very messages that it sends."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Mapping
 from pathlib import Path

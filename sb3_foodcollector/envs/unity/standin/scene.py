@@ -1,7 +1,5 @@
 """What the stand-in player needs of a scene."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Scenes that are solved in a minute, and one that has a little of everything."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A small game with Obstacle Tower's observations, actions, rewards and parameters. It is not Obstacle Tower."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np
