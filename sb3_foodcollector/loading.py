@@ -7,6 +7,7 @@ from typing import Any
 from stable_baselines3.common.base_class import BaseAlgorithm
 
 from sb3_foodcollector.common.saving import find_model_file, read_model_data
+from sb3_foodcollector.common.stored_code import without_foreign_code
 from sb3_foodcollector.ppo_dash import PPODash
 from sb3_foodcollector.ppo_transformer import PPOTransformer
 from sb3_foodcollector.sac_hybrid import HybridSAC
@@ -41,7 +42,8 @@ def load_model(path: str | Path, **kwargs: Any) -> BaseAlgorithm:
     :param path: The file, with or without ``.zip``, or ``"pretrained"`` for the Food Collector model that ships.
     :param kwargs: As for the class's own ``load``, such as ``env`` and ``device``.
     """
-    return _algorithm_of(read_model_data(path), path).load(find_model_file(path), **kwargs)
+    algorithm, file = _algorithm_of(read_model_data(path), path), find_model_file(path)
+    return algorithm.load(file, custom_objects=without_foreign_code(file, kwargs.pop("custom_objects", None)), **kwargs)
 
 
 def _algorithm_of(data: dict[str, Any], path: str | Path) -> type[BaseAlgorithm]:

@@ -12,10 +12,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
+import torch as th
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.type_aliases import GymEnv
 
 from sb3_foodcollector.common.frame_stack import frame_stack_of
+from sb3_foodcollector.common.stored_code import without_foreign_code
 from sb3_foodcollector.spaces import ActionLayout
 from sb3_foodcollector.validation import check_names, option_names
 
@@ -111,11 +114,20 @@ class SelfDescribingModel(BaseAlgorithm):
             super().save(file, exclude, include)
 
     @classmethod
-    def load(cls, path: ModelFile, *args: Any, **kwargs: Any) -> Self:
+    def load(
+        cls,
+        path: ModelFile,
+        env: GymEnv | None = None,
+        device: th.device | str = "auto",
+        custom_objects: dict[str, Any] | None = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Self:
         """As in SB3, but a damaged file, another algorithm's file and a misspelt option are named as such."""
         data = read_model_data(path)
         if data.get("algorithm_name") != cls.algorithm_name:
             raise ValueError(f"'{path}' was not saved by {cls.__name__}. load_model(path) finds the right class.")
         load_options = {"env", "device", "custom_objects", "print_system_info", "force_reset"}
         check_names(kwargs, option_names(cls) | load_options, f"{cls.__name__}.load")
-        return super().load(path if isinstance(path, io.BufferedIOBase) else find_model_file(path), *args, **kwargs)
+        file = path if isinstance(path, io.BufferedIOBase) else find_model_file(path)
+        return super().load(file, env, device, without_foreign_code(file, custom_objects), *args, **kwargs)
