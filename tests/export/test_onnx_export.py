@@ -35,7 +35,7 @@ def stirred(model, scale=0.1):
     """A new policy's actions are all near zero, where any two would agree."""
     th.manual_seed(0)
     for parameter in model.policy.parameters():
-        parameter.data += scale * th.randn_like(parameter)
+        parameter.data += scale * th.randn(parameter.shape).to(parameter.device)  # The same on any device.
     return model
 
 
