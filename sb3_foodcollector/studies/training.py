@@ -122,7 +122,9 @@ def software_versions() -> dict[str, str]:
     package = Path(sb3_foodcollector.__file__).parent
     sources = sorted(path.read_text("utf-8") for path in package.rglob("*.py"))
     digest = hashlib.sha256("".join(sources).encode()).hexdigest()[:8]
-    return {"python": platform.python_version(), "source": digest} | {name: version(name) for name in _LIBRARIES}
+    libraries = {name: version(name) for name in _LIBRARIES}
+    libraries["torch"] = str(th.__version__)  # The metadata of PyPI's wheel leaves out which build it is.
+    return {"python": platform.python_version(), "source": digest} | libraries
 
 
 def _set_up(run: Run, folder: Path, device: str, tensorboard_log: str = "") -> tuple[ExperimentManager, BaseAlgorithm]:

@@ -43,7 +43,7 @@ def test_a_run_gives_the_weights_of_the_zoos_own_command(bench, trained, tmp_pat
         sum(episode["r"] for episode in theirs.ep_info_buffer) / len(theirs.ep_info_buffer)
     )
     assert (result["config"]["seed"], result["config"]["hyperparams"]["n_steps"], result["steps"]) == (5, 16, 96)
-    assert result["versions"]["torch"].partition("+")[0] == th.__version__.partition("+")[0]
+    assert result["versions"]["torch"] == th.__version__
 
 
 FOOD_COLLECTOR = {
