@@ -42,8 +42,10 @@ def load_model(path: str | Path, **kwargs: Any) -> BaseAlgorithm:
     :param path: The file, with or without ``.zip``, or ``"pretrained"`` for the Food Collector model that ships.
     :param kwargs: As for the class's own ``load``, such as ``env`` and ``device``.
     """
-    algorithm, file = _algorithm_of(read_model_data(path), path), find_model_file(path)
-    return algorithm.load(file, custom_objects=without_foreign_code(file, kwargs.pop("custom_objects", None)), **kwargs)
+    data, file = read_model_data(path), find_model_file(path)
+    algorithm = _algorithm_of(data, path)
+    kwargs["custom_objects"] = without_foreign_code(file, data, kwargs.get("custom_objects"))
+    return algorithm.load(file, **kwargs)
 
 
 def _algorithm_of(data: dict[str, Any], path: str | Path) -> type[BaseAlgorithm]:

@@ -130,4 +130,4 @@ class SelfDescribingModel(BaseAlgorithm):
         load_options = {"env", "device", "custom_objects", "print_system_info", "force_reset"}
         check_names(kwargs, option_names(cls) | load_options, f"{cls.__name__}.load")
         file = path if isinstance(path, io.BufferedIOBase) else find_model_file(path)
-        return super().load(file, env, device, without_foreign_code(file, custom_objects), *args, **kwargs)
+        return super().load(file, env, device, without_foreign_code(file, data, custom_objects), *args, **kwargs)

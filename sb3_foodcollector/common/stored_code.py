@@ -2,7 +2,6 @@
 
 import base64
 import io
-import json
 import re
 import sys
 import zipfile
@@ -27,10 +26,15 @@ class LostSchedule:
         return 0.0
 
 
-def without_foreign_code(file: Path | io.BufferedIOBase, custom_objects: dict[str, Any] | None) -> dict[str, Any]:
-    """``custom_objects`` for SB3's ``load``, with a stand-in for each schedule that this Python can't run."""
+def without_foreign_code(
+    file: Path | io.BufferedIOBase, data: dict[str, Any], custom_objects: dict[str, Any] | None
+) -> dict[str, Any]:
+    """``custom_objects`` for SB3's ``load``, with a stand-in for each schedule that this Python can't run.
+
+    :param data: The file's JSON part.
+    """
     replacements = dict(custom_objects or {})
-    for name, python in _foreign_code(file):
+    for name, python in _foreign_code(file, data):
         problem = (
             f"This model's {name} holds code that only Python {python} can run. "
             f"Give it again, as in load_model(path, custom_objects={{'{name}': ...}})."
@@ -41,11 +45,10 @@ def without_foreign_code(file: Path | io.BufferedIOBase, custom_objects: dict[st
     return replacements
 
 
-def _foreign_code(file: Path | io.BufferedIOBase) -> Iterator[tuple[str, str]]:
+def _foreign_code(file: Path | io.BufferedIOBase, data: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Each entry that holds another Python's bytecode, and that Python's version."""
     with zipfile.ZipFile(file) as archive:
         system = archive.read("system_info.txt").decode() if "system_info.txt" in archive.namelist() else ""
-        data = json.loads(archive.read("data"))
     python = re.search(r"Python: (\d+\.\d+)", system)
     if python and not sys.version.startswith(f"{python[1]}."):
         for name, entry in data.items():
